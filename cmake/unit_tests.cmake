@@ -1,0 +1,13 @@
+# `make -C build unit_tests` builds each tests/unit/test_*.c, which pytest then runs.
+pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
+if(CMOCKA_FOUND)
+  add_custom_target(unit_tests)
+  file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
+  foreach(source ${unit_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE fnprof_core PkgConfig::CMOCKA)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+    add_dependencies(unit_tests ${name})
+  endforeach()
+endif()

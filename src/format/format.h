@@ -1,0 +1,53 @@
+// What a file format provides, and the registry of them all.
+//
+// A format is one file in this folder that defines `const struct format format_NAME`. The build
+// lists those, and detection, `--help` and the tests walk the list.
+#pragma once
+
+#include "profile/profile.h"
+#include "util/error.h"
+
+#include <stdio.h>
+
+// A whole input, already uncompressed.
+struct input {
+	const uint8_t *data;
+	size_t size;
+};
+
+struct read_options {
+	const char *exe;     // The program, for formats that hold only addresses. Or NULL.
+	const char *symbols; // `nm` output in its place. Or NULL.
+	bool no_demangle;
+};
+
+struct write_options {
+	const char *metric; // For formats that hold one metric. NULL means the profile's first.
+	const char *exe;    // As in read_options.
+};
+
+// A NULL hook means "not supported".
+struct format {
+	const char *name;
+	const char *summary;
+	bool loose;  // It has no signature, so it is sniffed after those that have one.
+	bool binary; // Not for a terminal.
+	bool (*sniff)(const struct input *input);
+	// Fills an empty profile. An error names the place; the caller adds the file's name.
+	bool (*read)(const struct input *input, const struct read_options *options,
+		     struct profile *profile, GError **error);
+	// The caller checks `out` for write errors.
+	bool (*write)(const struct profile *profile, const struct write_options *options, FILE *out,
+		      GError **error);
+};
+
+extern const struct format format_fnprof;
+
+// Every format, and then NULL.
+extern const struct format *const formats[];
+
+// NULL if there is none of that name.
+const struct format *format_find(const char *name);
+
+// Reads a file of any format, or standard input for "-". The caller owns the result.
+struct profile *format_load(const char *path, const struct read_options *options, GError **error);
