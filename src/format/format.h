@@ -9,6 +9,9 @@
 
 #include <stdio.h>
 
+// The name of a frame that the input does not name.
+#define UNKNOWN_FRAME "[unknown]"
+
 // A whole input, already uncompressed.
 struct input {
 	const uint8_t *data;
@@ -48,6 +51,10 @@ extern const struct format *const formats[];
 
 // NULL if there is none of that name.
 const struct format *format_find(const char *name);
+
+// The metric that `options` asks for. PROFILE_NONE means that `error` is set.
+uint32_t format_metric(const struct profile *profile, const struct write_options *options,
+		       GError **error);
 
 // Reads a file of any format, or standard input for "-". The caller owns the result.
 struct profile *format_load(const char *path, const struct read_options *options, GError **error);

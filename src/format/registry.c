@@ -19,6 +19,24 @@ const struct format *format_find(const char *name)
 	return NULL;
 }
 
+uint32_t format_metric(const struct profile *profile, const struct write_options *options,
+		       GError **error)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+	for (uint32_t i = 0; i < profile->metrics->len; i++) {
+		const char *name = profile_metric(profile, i)->name;
+		if (!options->metric || g_str_equal(name, options->metric))
+			return i;
+		g_string_append_printf(known, "%s%s", i ? ", " : "", name);
+	}
+	if (known->len)
+		fail(error, ERROR_USAGE, "there is no metric '%s': this profile has %s",
+		     options->metric, known->str);
+	else
+		fail(error, ERROR_USAGE, "this profile has no metrics");
+	return PROFILE_NONE;
+}
+
 static const struct format *detect(const struct input *input)
 {
 	for (int loose = 0; loose <= 1; loose++)

@@ -1,0 +1,14 @@
+// One metric's stacks of real functions' names, which is what a flame graph shows.
+#pragma once
+
+#include "format/format.h"
+
+struct stack_row {
+	uint32_t function; // One of those with this name.
+	uint32_t depth;	   // 0 for an outermost frame.
+	int64_t self, total;
+};
+
+// Of struct stack_row: parents first, siblings by name, and only stacks that have a cost. A
+// profile without stacks gives its functions' self costs, and for calls its arcs.
+GArray *stacks_by_name(const struct profile *profile, uint32_t metric);
