@@ -22,7 +22,8 @@ class Command:
     words: Words
     env: Mapping[str, str] = field(default_factory=dict)  # Added to the environment.
     before: Callable[[], object] | None = None  # Called before each run, and not timed.
-    repeat: int | None = None  # Fewer timed runs than the others get, for a very slow command.
+    # Fewer timed runs than the others get, for a very slow command. With 0 the first run is timed.
+    repeat: int | None = None
 
 
 @dataclass
@@ -65,8 +66,9 @@ def first_run(command: Command, folder: Path) -> Timing:
     """
     peak, output = folder / ".peak", folder / ".output"
     words = ["/usr/bin/time", "--format=%M", f"--output={peak}", *command.words]
-    execute(replace(command, words=words), folder, output)
-    return Timing(1024 * int(peak.read_text()), output.read_text(errors="replace"), [])
+    seconds = execute(replace(command, words=words), folder, output)
+    return Timing(1024 * int(peak.read_text()), output.read_text(errors="replace"),
+                  [seconds] if command.repeat == 0 else [])
 
 
 def interleave(commands: Mapping[str, Command], folder: Path, repeat: int) -> dict[str, Timing]:
