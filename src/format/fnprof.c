@@ -84,6 +84,10 @@ static const struct table tables[] = {
 	TABLE(readings, {WIDE, FIELD(reading, time), .delta = true},
 	      {STRING, FIELD(reading, variable)}, {STRING, FIELD(reading, value)}),
 	TABLE(notes, {STRING, 0}),
+	TABLE(spreads, {OPTIONAL, FIELD(spread, function), AT(functions), true},
+	      {INDEX, FIELD(spread, metric), AT(metrics)}, {WIDE, FIELD(spread, least_self)},
+	      {WIDE, FIELD(spread, most_self)}, {WIDE, FIELD(spread, least_total)},
+	      {WIDE, FIELD(spread, most_total)}),
 };
 
 static GArray *table_at(const struct profile *profile, size_t offset)
@@ -162,6 +166,8 @@ static GString *encode_body(const struct profile *profile)
 	put_number(numbers, profile->start_time);
 	put_number(numbers, profile->duration);
 	put_number(numbers, profile->overhead);
+	put_number(numbers, profile->runs);
+	put_number(numbers, profile->call_detail);
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		write_table(&writer, &tables[i], table_at(profile, tables[i].offset));
 
@@ -276,7 +282,10 @@ static bool decode_body(struct cursor in, struct profile *profile, GError **erro
 	profile->start_time = (int64_t)get_number(&reader.in);
 	profile->duration = (int64_t)get_number(&reader.in);
 	profile->overhead = (int64_t)get_number(&reader.in);
-	if (!named || reader.in.failed)
+	profile->runs = get_number(&reader.in);
+	profile->call_detail = get_number(&reader.in);
+	if (!named || reader.in.failed || !profile->runs ||
+	    profile->call_detail > CALLS_BY_FUNCTION)
 		return fail(error, ERROR_DAMAGED, "the strings or the summary are damaged");
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		if (!read_table(&reader, &tables[i], error))

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include <math.h>
+
 // The size of a key that runs from the start of a struct to the end of `last`.
 #define KEY_THROUGH(type, last) (offsetof(type, last) + sizeof(((type *)0)->last))
 
@@ -19,7 +21,9 @@ struct profile *profile_new(void)
 		.markers = ARRAY_NEW(struct marker),
 		.readings = ARRAY_NEW(struct reading),
 		.notes = ARRAY_NEW(const char *),
+		.spreads = ARRAY_NEW(struct spread),
 		.overhead = -1,
+		.runs = 1,
 		.strings = g_string_chunk_new(1 << 16),
 		.module_index = {sizeof(struct module)},
 		.function_index = {KEY_THROUGH(struct function, module)},
@@ -38,7 +42,8 @@ void profile_free(struct profile *profile)
 	GArray *tables[] = {profile->metrics,	profile->modules,  profile->functions,
 			    profile->locations, profile->nodes,	   profile->threads,
 			    profile->costs,	profile->arcs,	   profile->samples,
-			    profile->markers,	profile->readings, profile->notes};
+			    profile->markers,	profile->readings, profile->notes,
+			    profile->spreads};
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		g_array_unref(tables[i]);
 	intern_reset(&profile->module_index);
@@ -61,6 +66,21 @@ uint32_t profile_find_metric(const struct profile *profile, const char *name)
 		if (g_str_equal(profile_metric(profile, i)->name, name))
 			return i;
 	return PROFILE_NONE;
+}
+
+bool profile_choose_metric(const struct profile *profile, const char *name, uint32_t *metric,
+			   GError **error)
+{
+	if (!profile->metrics->len)
+		return fail(error, ERROR_DAMAGED, "the profile has no metrics");
+	*metric = name ? profile_find_metric(profile, name) : 0;
+	if (*metric != PROFILE_NONE)
+		return true;
+	g_autoptr(GString) names = g_string_new(NULL);
+	ARRAY_EACH(struct metric, known, profile->metrics)
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", known->name);
+	return fail(error, ERROR_USAGE, "the profile has no metric '%s': it has %s", name,
+		    names->str);
 }
 
 uint32_t profile_add_metric(struct profile *profile, const char *name, const char *unit,
@@ -131,4 +151,51 @@ void profile_add_note(struct profile *profile, const char *format, ...)
 		if (*known == note)
 			return;
 	g_array_append_val(profile->notes, note);
+}
+
+int64_t profile_sum(const struct profile *profile, uint32_t metric)
+{
+	int64_t sum = 0;
+	ARRAY_EACH(struct cost, cost, profile->costs)
+		sum += cost->metric == metric ? cost->value : 0;
+	if (metric == profile_find_metric(profile, METRIC_CALLS))
+		ARRAY_EACH(struct arc, arc, profile->arcs)
+			sum += arc->metric == metric ? arc->value : 0;
+	return sum;
+}
+
+bool profile_check_sums(const struct profile *profile, GError **error)
+{
+	g_autofree double *sizes = g_new0(double, profile->metrics->len);
+	ARRAY_EACH(struct cost, cost, profile->costs)
+		sizes[cost->metric] += fabs((double)cost->value);
+	ARRAY_EACH(struct arc, arc, profile->arcs)
+		sizes[arc->metric] += fabs((double)arc->value);
+	ARRAY_EACH(struct sample, sample, profile->samples)
+		sizes[sample->metric] += fabs((double)sample->value);
+	for (uint32_t i = 0; i < profile->metrics->len; i++)
+		if (sizes[i] > 9e18)
+			return fail(error, ERROR_LIMIT, "the figures of '%s' add up to over 9e18",
+				    profile_metric(profile, i)->name);
+	return true;
+}
+
+void profile_lose_count(struct profile *profile, uint32_t function, const char *reason)
+{
+	profile_function(profile, function)->flags &= ~FUNCTION_COUNTED;
+	profile_function(profile, function)->uncounted = profile_string(profile, reason);
+}
+
+void profile_use_symbols(struct profile *profile)
+{
+	ARRAY_EACH(struct function, function, profile->functions)
+		if (*function->symbol)
+			function->name = function->symbol;
+	intern_reset(&profile->function_index);
+}
+
+const char *profile_module_path(const struct profile *profile, uint32_t function)
+{
+	uint32_t module = profile_function(profile, function)->module;
+	return module == PROFILE_NONE ? "" : profile_module(profile, module)->path;
 }

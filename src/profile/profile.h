@@ -18,9 +18,8 @@
 #pragma once
 
 #include "util/array.h"
+#include "util/error.h"
 #include "util/intern.h"
-
-#include <stdbool.h>
 
 #define PROFILE_NONE INTERN_NONE
 
@@ -41,8 +40,9 @@ enum metric_kind {
 
 struct metric {
 	const char *name, *unit;
-	uint32_t kind;	     // enum metric_kind, of self costs.
-	uint32_t total_kind; // Of inclusive costs: estimated where they are shared out by count.
+	uint32_t kind;	      // enum metric_kind, of self costs.
+	uint32_t total_kind;  // Of inclusive costs: estimated where they are shared out by count.
+	int64_t filtered_out; // The self cost that filters removed. Not saved.
 };
 
 struct module {
@@ -51,7 +51,8 @@ struct module {
 };
 
 enum function_flag {
-	// Every call was counted, so no cost means 0 calls. Otherwise its calls are unknown.
+	// Every call was counted, so no cost means 0 calls. Otherwise its calls are unknown,
+	// and any that it has are a lower bound.
 	FUNCTION_COUNTED = 1,
 	// Not code, but a bracketed name such as "[unknown]" that stands for frames not known.
 	FUNCTION_PLACEHOLDER = 2,
@@ -129,6 +130,21 @@ struct reading {
 	const char *variable, *value;
 };
 
+// How a function's figures vary between the runs that were merged. For calls, both ranges are its
+// entries. A function that has no spread had no cost in any run.
+struct spread {
+	uint32_t function; // Or PROFILE_NONE for the whole profile.
+	uint32_t metric;
+	int64_t least_self, most_self, least_total, most_total;
+};
+
+// How much of a call's path can be trusted. Rewriting stacks can lose some of it.
+enum call_detail {
+	CALLS_BY_CONTEXT,
+	CALLS_BY_ARC,	   // Only the last two frames.
+	CALLS_BY_FUNCTION, // Only the last.
+};
+
 struct profile {
 	GArray *metrics; // The first is the default.
 	GArray *modules, *functions, *locations, *nodes, *threads;
@@ -137,13 +153,16 @@ struct profile {
 	// Of `const char *`: what a reader of the figures must be told, such as that the input was
 	// cut short. One sentence each.
 	GArray *notes;
+	GArray *spreads; // Empty for one run, and once a merged profile has been filtered.
 
-	bool stackless;	     // Callers are known from `arcs` alone.
-	const char *command; // What was profiled.
-	const char *host;    // Where.
-	int64_t start_time;  // Nanoseconds since 1970; 0 if unknown.
-	int64_t duration;    // Nanoseconds; 0 if unknown.
-	int64_t overhead;    // Nanoseconds of CPU time in the profiler, in no cost; -1 if unknown.
+	bool stackless;	      // Callers are known from `arcs` alone.
+	const char *command;  // What was profiled.
+	const char *host;     // Where.
+	int64_t start_time;   // Nanoseconds since 1970; 0 if unknown.
+	int64_t duration;     // Nanoseconds; 0 if unknown.
+	int64_t overhead;     // Nanoseconds of CPU time in the profiler, in no cost; -1 if unknown.
+	uint32_t runs;	      // How many profiles were merged into this one; at least 1.
+	uint32_t call_detail; // enum call_detail.
 
 	// Private.
 	GStringChunk *strings;
@@ -178,6 +197,25 @@ void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_P
 // PROFILE_NONE if there is no such metric.
 uint32_t profile_find_metric(const struct profile *profile, const char *name);
 
+// The metric that a user named, or the first for NULL. The error lists those that there are.
+bool profile_choose_metric(const struct profile *profile, const char *name, uint32_t *metric,
+			   GError **error);
+
+// The sum of a metric's self costs, or the number of calls. 0 for PROFILE_NONE.
+int64_t profile_sum(const struct profile *profile, uint32_t metric);
+
+// Refuses a profile whose figures are so large that some sum of them could overflow.
+bool profile_check_sums(const struct profile *profile, GError **error);
+
+// Makes a function's calls a lower bound, for the given reason.
+void profile_lose_count(struct profile *profile, uint32_t function, const char *reason);
+
+// Names each function by its symbol, where that is known.
+void profile_use_symbols(struct profile *profile);
+
+// The path of a function's module, or "".
+const char *profile_module_path(const struct profile *profile, uint32_t function);
+
 #define PROFILE_ACCESSOR(kind)                                                               \
 	static inline struct kind *profile_##kind(const struct profile *profile, uint32_t i) \
 	{                                                                                    \
@@ -205,4 +243,11 @@ static inline const struct location *profile_real_location(const struct profile 
 static inline uint32_t profile_node_function(const struct profile *profile, uint32_t node)
 {
 	return profile_real_location(profile, profile_node(profile, node)->location)->function;
+}
+
+// The real function of an arc's caller, or PROFILE_NONE.
+static inline uint32_t profile_arc_caller(const struct profile *profile, const struct arc *arc)
+{
+	return arc->site == PROFILE_NONE ? PROFILE_NONE
+					 : profile_real_location(profile, arc->site)->function;
 }

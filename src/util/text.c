@@ -1,6 +1,7 @@
 #include "util/text.h"
 
 #include <glib.h>
+#include <string.h>
 
 char *text_printable(const char *text)
 {
@@ -15,4 +16,10 @@ char *text_printable(const char *text)
 		text = g_utf8_next_char(text);
 	}
 	return g_string_free(out, FALSE);
+}
+
+const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash && slash[1] ? slash + 1 : path;
 }
