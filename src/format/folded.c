@@ -218,7 +218,7 @@ static bool folded_write(const struct profile *profile, const struct write_optio
 const struct format format_folded = {
 	.name = "folded",
 	.summary = "one stack per line, for flame graph tools",
-	.loose = true,
+	.order = SNIFF_LAST,
 	.sniff = folded_sniff,
 	.read = folded_read,
 	.write = folded_write,

@@ -29,12 +29,20 @@ struct write_options {
 	const char *exe;    // As in read_options.
 };
 
+// The surer a format's test is, the sooner it is tried.
+enum sniff_order {
+	SNIFF_SIGNATURE,
+	SNIFF_SHAPE, // It has no signature, but lines or fields of its own kind.
+	SNIFF_LAST,  // Lines of other formats can pass for it.
+	SNIFF_ORDERS,
+};
+
 // A NULL hook means "not supported".
 struct format {
 	const char *name;
 	const char *summary;
-	bool loose;  // It has no signature, so it is sniffed after those that have one.
-	bool binary; // Not for a terminal.
+	enum sniff_order order;
+	bool binary; // Not text, so not for a terminal.
 	bool (*sniff)(const struct input *input);
 	// Fills an empty profile. An error names the place; the caller adds the file's name.
 	bool (*read)(const struct input *input, const struct read_options *options,
@@ -56,5 +64,16 @@ const struct format *format_find(const char *name);
 uint32_t format_metric(const struct profile *profile, const struct write_options *options,
 		       GError **error);
 
-// Reads a file of any format, or standard input for "-". The caller owns the result.
+// Refuses a file that has more metrics than any real one does.
+bool format_check_metrics(size_t count, GError **error);
+
+// A function known by its symbol, whose name is that demangled unless `options` say otherwise.
+uint32_t format_add_function(struct profile *profile, struct function function,
+			     const struct read_options *options);
+
+// The location of a function that stands for frames not known, such as UNKNOWN_FRAME.
+uint32_t format_add_placeholder(struct profile *profile, const char *name, uint32_t module);
+
+// Reads a file of any format, gzipped or not, or standard input for "-". No sum over the result
+// can overflow. The caller owns it.
 struct profile *format_load(const char *path, const struct read_options *options, GError **error);

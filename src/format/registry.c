@@ -1,4 +1,5 @@
 #include "format/format.h"
+#include "symbols/demangle.h"
 
 #define ENTRY(name) extern const struct format name;
 #include "format_table.inc"
@@ -37,33 +38,25 @@ uint32_t format_metric(const struct profile *profile, const struct write_options
 	return PROFILE_NONE;
 }
 
-static const struct format *detect(const struct input *input)
+bool format_check_metrics(size_t count, GError **error)
 {
-	for (int loose = 0; loose <= 1; loose++)
-		for (const struct format *const *format = formats; *format; format++)
-			if ((*format)->loose == loose && (*format)->sniff &&
-			    (*format)->sniff(input))
-				return *format;
-	return NULL;
+	enum {
+		METRIC_LIMIT = 256
+	};
+	return count <= METRIC_LIMIT ||
+	       fail(error, ERROR_LIMIT, "more metrics than the limit of %d", METRIC_LIMIT);
 }
 
-struct profile *format_load(const char *path, const struct read_options *options, GError **error)
+uint32_t format_add_function(struct profile *profile, struct function function,
+			     const struct read_options *options)
 {
-	g_autofree char *data = NULL;
-	size_t size;
-	if (!g_file_get_contents(g_str_equal(path, "-") ? "/dev/stdin" : path, &data, &size, error))
-		return NULL;
-	struct input input = {(const uint8_t *)data, size};
-	const struct format *format = detect(&input);
-	if (!format) {
-		fail(error, ERROR_DAMAGED, "%s: not a profile in any format that fnprof reads",
-		     path);
-		return NULL;
-	}
-	g_autoptr(Profile) profile = profile_new();
-	if (!format->read(&input, options, profile, error)) {
-		g_prefix_error(error, "%s: ", path);
-		return NULL;
-	}
-	return g_steal_pointer(&profile);
+	g_autofree char *demangled = options->no_demangle ? NULL : demangle(function.symbol);
+	function.name = demangled ? demangled : function.symbol;
+	return profile_add_function(profile, function);
+}
+
+uint32_t format_add_placeholder(struct profile *profile, const char *name, uint32_t module)
+{
+	struct function function = {name, name, .module = module, .flags = FUNCTION_PLACEHOLDER};
+	return profile_function_location(profile, profile_add_function(profile, function));
 }

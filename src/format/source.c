@@ -1,0 +1,83 @@
+#include "format/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+	BLOCK_SIZE = 1 << 17
+};
+
+struct source {
+	gzFile file;
+	uint64_t stored_size; // 0 unless it is a regular file.
+};
+
+const char *source_name(const char *path)
+{
+	return g_str_equal(path, "-") ? "standard input" : path;
+}
+
+struct source *source_open(const char *path, GError **error)
+{
+	int fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		fail_errno(error, "cannot read");
+		return NULL;
+	}
+	struct stat status;
+	struct source *source = g_new0(struct source, 1);
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		source->stored_size = status.st_size;
+	source->file = gzdopen(fd, "r");
+	gzbuffer(source->file, BLOCK_SIZE / 2);
+	return source;
+}
+
+void source_free(struct source *source)
+{
+	if (source)
+		gzclose(source->file);
+	g_free(source);
+}
+
+bool source_read(struct source *source, void *buffer, size_t *size, GError **error)
+{
+	*size = gzfread(buffer, 1, *size, source->file);
+	int code;
+	gzerror(source->file, &code);
+	if (code == Z_ERRNO)
+		return fail_errno(error, "cannot read");
+	if (code != Z_OK)
+		return fail(error, ERROR_DAMAGED, "the gzip data is %s byte %jd",
+			    code == Z_BUF_ERROR ? "cut short at" : "damaged before",
+			    (intmax_t)MAX(gzoffset(source->file), 0));
+	return true;
+}
+
+uint8_t *source_read_all(struct source *source, size_t *size, GError **error)
+{
+	g_autofree uint8_t *data = NULL;
+	*size = 0;
+	// One byte more than the input shows where it ends.
+	for (size_t room = MAX(source->stored_size + 1, BLOCK_SIZE);
+	     MAX(*size, source->stored_size) <= SOURCE_LIMIT;
+	     room = MIN(2 * room, SOURCE_LIMIT + 1)) {
+		uint8_t *larger = g_try_realloc(data, room);
+		if (!larger) {
+			fail(error, ERROR_LIMIT, "no memory for %zu bytes", room);
+			return NULL;
+		}
+		data = larger;
+		size_t got = room - *size;
+		if (!source_read(source, data + *size, &got, error))
+			return NULL;
+		*size += got;
+		if (*size < room)
+			return g_steal_pointer(&data);
+	}
+	fail(error, ERROR_LIMIT, "larger than the limit of " SOURCE_LIMIT_TEXT);
+	return NULL;
+}
