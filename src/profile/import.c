@@ -1,5 +1,32 @@
 #include "profile/import.h"
 
+struct profile *import_names(const struct profile *from)
+{
+	struct profile *into = profile_new();
+	into->command = profile_string(into, from->command);
+	into->host = profile_string(into, from->host);
+	into->start_time = from->start_time;
+	into->duration = from->duration;
+	into->overhead = from->overhead;
+	into->runs = from->runs;
+	ARRAY_EACH(const char *, note, from->notes)
+		profile_add_note(into, "%s", *note);
+	// Appended, not added: a file may hold equal entries, and the indices must not shift.
+	g_array_append_vals(into->metrics, from->metrics->data, from->metrics->len);
+	g_array_append_vals(into->modules, from->modules->data, from->modules->len);
+	g_array_append_vals(into->functions, from->functions->data, from->functions->len);
+	ARRAY_EACH(struct metric, metric, into->metrics) {
+		metric->name = profile_string(into, metric->name);
+		metric->unit = profile_string(into, metric->unit);
+	}
+	ARRAY_EACH(struct module, module, into->modules)
+		*module = (struct module){profile_string(into, module->path),
+					  profile_string(into, module->build_id)};
+	ARRAY_EACH(struct function, function, into->functions)
+		profile_own_strings(into, function);
+	return into;
+}
+
 uint32_t *import_locations(struct profile *into, const struct profile *from,
 			   const uint32_t *functions)
 {

@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+// A new profile with the same summary, notes, metrics, modules and functions, at the same indices.
+struct profile *import_names(const struct profile *from);
+
 // The index in `into` of each of `from`'s locations, given that of each of its functions. The
 // caller frees it.
 uint32_t *import_locations(struct profile *into, const struct profile *from,

@@ -1,9 +1,15 @@
 #include "profile/profile.h"
 
 #include <math.h>
+#include <string.h>
 
 // The size of a key that runs from the start of a struct to the end of `last`.
 #define KEY_THROUGH(type, last) (offsetof(type, last) + sizeof(((type *)0)->last))
+
+uint32_t *indices_new(size_t count)
+{
+	return memset(g_new(uint32_t, count + 1), 0xff, count * sizeof(uint32_t));
+}
 
 struct profile *profile_new(void)
 {
@@ -100,12 +106,17 @@ uint32_t profile_add_module(struct profile *profile, const char *path, const cha
 	return intern_add(&profile->module_index, profile->modules, &module);
 }
 
+void profile_own_strings(struct profile *profile, struct function *function)
+{
+	function->name = profile_string(profile, function->name);
+	function->symbol = profile_string(profile, function->symbol);
+	function->file = profile_string(profile, function->file);
+	function->uncounted = profile_string(profile, function->uncounted);
+}
+
 uint32_t profile_add_function(struct profile *profile, struct function function)
 {
-	function.name = profile_string(profile, function.name);
-	function.symbol = profile_string(profile, function.symbol);
-	function.file = profile_string(profile, function.file);
-	function.uncounted = profile_string(profile, function.uncounted);
+	profile_own_strings(profile, &function);
 	return intern_add(&profile->function_index, profile->functions, &function);
 }
 

@@ -23,6 +23,9 @@
 
 #define PROFILE_NONE INTERN_NONE
 
+// An array of `count` indices, all PROFILE_NONE. The caller frees it.
+uint32_t *indices_new(size_t count);
+
 // The metrics of a recording. Readers use the same names for the same things.
 #define METRIC_TIME "time"	 // CPU time.
 #define METRIC_SAMPLES "samples" // The samples behind `time`. Their weights differ.
@@ -56,6 +59,8 @@ enum function_flag {
 	FUNCTION_COUNTED = 1,
 	// Not code, but a bracketed name such as "[unknown]" that stands for frames not known.
 	FUNCTION_PLACEHOLDER = 2,
+	// Inlined code that was given frames of its own.
+	FUNCTION_INLINED = 4,
 };
 
 struct function {
@@ -177,6 +182,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 // The profile's own copy of `text`, which dies with it. NULL gives "".
 const char *profile_string(struct profile *profile, const char *text);
+
+// Replaces the strings of `function` by the profile's own copies.
+void profile_own_strings(struct profile *profile, struct function *function);
 
 // Each returns the index of the equal entry, adding it if there is none. They intern the strings,
 // and accept NULL for "". Adding invalidates pointers into that table.

@@ -59,7 +59,7 @@ struct visit *stacks_preorder(const struct profile *profile, const bool *used, u
 		room[i] += used[i];
 		*(parent == PROFILE_NONE ? count : &room[parent]) += room[i];
 	}
-	struct visit *visits = g_new(struct visit, *count);
+	struct visit *visits = g_new0(struct visit, *count);
 	uint32_t next_root = 0;
 	for (uint32_t i = 0; i < profile->nodes->len; i++) {
 		if (!used[i])

@@ -1,6 +1,5 @@
 #include "util/text.h"
 
-#include <glib.h>
 #include <string.h>
 
 char *text_printable(const char *text)
@@ -22,4 +21,99 @@ const char *text_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	return slash && slash[1] ? slash + 1 : path;
+}
+
+static int char_width(const char *at)
+{
+	if ((guchar)*at < 0x80)
+		return 1;
+	gunichar c = g_utf8_get_char(at);
+	return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+	for (; *text; text = g_utf8_next_char(text))
+		width += char_width(text);
+	return width;
+}
+
+const char *text_symbol(const char *fancy, const char *ascii)
+{
+	return g_get_charset(NULL) ? fancy : ascii;
+}
+
+const char *text_ellipsis(void)
+{
+	return text_symbol("…", "..");
+}
+
+char *text_fit(const char *text, int width)
+{
+	if (text_width(text) <= width)
+		return g_strdup(text);
+	int room = width - text_width(text_ellipsis());
+	const char *head = text, *tail = text + strlen(text);
+	for (int keep = room / 2; room - char_width(head) >= keep && room > 0;
+	     head = g_utf8_next_char(head))
+		room -= char_width(head);
+	while ((room -= char_width(g_utf8_prev_char(tail))) >= 0)
+		tail = g_utf8_prev_char(tail);
+	return g_strdup_printf("%.*s%s%s", (int)(head - text), text, text_ellipsis(), tail);
+}
+
+// The fewest edits that turn `wanted` into some part of `name`, whatever their case.
+static int edits_to_part(const char *wanted, const char *name)
+{
+	enum {
+		LONGEST = 100
+	};
+	int length = (int)strnlen(wanted, LONGEST), best = length, column[LONGEST + 1];
+	for (int i = 0; i <= length; i++)
+		column[i] = i;
+	for (; *name; name++) {
+		int diagonal = 0;
+		for (int i = 1; i <= length; i++) {
+			int change = diagonal +
+				     (g_ascii_tolower(wanted[i - 1]) != g_ascii_tolower(*name));
+			diagonal = column[i];
+			int gap = 1 + MIN(column[i], column[i - 1]);
+			column[i] = MIN(change, gap);
+		}
+		best = MIN(best, column[length]);
+	}
+	return best;
+}
+
+char *text_suggest(const char *wanted, const GPtrArray *names)
+{
+	enum {
+		MOST = 3
+	};
+	struct candidate {
+		const char *name;
+		int distance;
+	} best[MOST + 1];
+	int count = 0, length = (int)strlen(wanted);
+	for (guint i = 0; i < names->len; i++) {
+		struct candidate next = {names->pdata[i], edits_to_part(wanted, names->pdata[i])};
+		gboolean skip = next.distance > (length + 1) / 3 || !*next.name;
+		for (int j = 0; j < count; j++)
+			skip |= g_str_equal(best[j].name, next.name);
+		if (skip)
+			continue;
+		next.distance = 8 * next.distance + ABS((int)strlen(next.name) - length);
+		int at = count;
+		for (; at && best[at - 1].distance > next.distance; at--)
+			best[at] = best[at - 1];
+		best[at] = next;
+		count = MIN(count + 1, MOST);
+	}
+	GString *hint = g_string_new(NULL);
+	for (int i = 0; i < count; i++) {
+		const char *joint = i == count - 1 ? " or " : ", ";
+		g_string_append_printf(hint, "%s%s", i ? joint : "; did you mean ", best[i].name);
+	}
+	return g_string_free(g_string_append(hint, count ? "?" : ""), FALSE);
 }
