@@ -74,6 +74,9 @@ uint32_t format_add_function(struct profile *profile, struct function function,
 // The location of a function that stands for frames not known, such as UNKNOWN_FRAME.
 uint32_t format_add_placeholder(struct profile *profile, const char *name, uint32_t module);
 
+// Where the cost of a sample with no frames goes.
+uint32_t format_unknown_node(struct profile *profile);
+
 // Reads a file of any format, gzipped or not, or standard input for "-". No sum over the result
 // can overflow. The caller owns it.
 struct profile *format_load(const char *path, const struct read_options *options, GError **error);

@@ -50,11 +50,28 @@ bool span_number(struct span text, unsigned base, uint64_t *value)
 	return text.start < text.end;
 }
 
+size_t span_count_lines(struct span text)
+{
+	size_t count = 0;
+	// Blocks of a fixed size are what compilers turn into vector code.
+	enum {
+		BLOCK = 128
+	};
+	for (; span_size(text) >= BLOCK; text.start += BLOCK) {
+		uint8_t in_block = 0;
+		for (size_t i = 0; i < BLOCK; i++)
+			in_block += text.start[i] == '\n';
+		count += in_block;
+	}
+	for (; span_size(text); text.start++)
+		count += *text.start == '\n';
+	return count;
+}
+
 const char *span_string(struct span text, GString *scratch)
 {
-	g_string_set_size(scratch, span_size(text));
-	if (span_size(text))
-		memcpy(scratch->str, text.start, span_size(text));
+	scratch->str[scratch->len = 0] = '\0';
+	span_append(scratch, text);
 	return scratch->str;
 }
 

@@ -11,6 +11,8 @@ struct span {
 	const char *start, *end;
 };
 
+#define SPAN(literal) ((struct span){literal, &(literal)[sizeof(literal) - 1]})
+
 static inline size_t span_size(struct span text)
 {
 	return text.end - text.start;
@@ -26,6 +28,11 @@ static inline bool span_ends(struct span text, const char *suffix)
 {
 	size_t size = strlen(suffix);
 	return span_size(text) >= size && memcmp(text.end - size, suffix, size) == 0;
+}
+
+static inline bool span_equal(struct span a, struct span b)
+{
+	return span_size(a) == span_size(b) && memcmp(a.start, b.start, span_size(a)) == 0;
 }
 
 static inline bool span_is(struct span text, const char *whole)
@@ -51,6 +58,20 @@ struct span span_take_last_word(struct span *text);
 
 // Whether all of `text` is a number that fits. Base 0 means decimal, or hex after "0x".
 bool span_number(struct span text, unsigned base, uint64_t *value);
+
+size_t span_count_lines(struct span text); // Its newlines, that is.
+
+// g_string_append_len, without the call when there is room.
+static inline void span_append(GString *out, struct span text)
+{
+	size_t size = span_size(text);
+	if (out->len + size >= out->allocated_len) {
+		g_string_append_len(out, text.start, (gssize)size);
+	} else if (size) {
+		memcpy(out->str + out->len, text.start, size);
+		out->str[out->len += size] = '\0';
+	}
+}
 
 // Copies `text` into `scratch`, and returns it as a string.
 const char *span_string(struct span text, GString *scratch);

@@ -50,35 +50,9 @@ static const struct format *detect(const struct input *input, GError **error)
 // A name with a NUL in it would be cut there without a word.
 static bool check_text(const struct input *input, GError **error)
 {
-	const uint8_t *nul = memchr(input->data, 0, input->size);
-	if (!nul)
-		return true;
-	size_t line = 1;
-	for (const uint8_t *at = input->data; at < nul; at++)
-		line += *at == '\n';
-	return fail(error, ERROR_DAMAGED, "line %zu: a NUL byte in text", line);
-}
-
-static bool add_magnitude(int64_t *sum, int64_t value)
-{
-	return value < 0 ? !__builtin_sub_overflow(*sum, value, sum)
-			 : !__builtin_add_overflow(*sum, value, sum);
-}
-
-// After this, no sum of costs or of arcs can wrap.
-static bool check_sums(const struct profile *profile, GError **error)
-{
-	g_autofree int64_t *costs = g_new0(int64_t, profile->metrics->len);
-	uint32_t wrapped = PROFILE_NONE;
-	ARRAY_EACH(struct cost, cost, profile->costs)
-		if (!add_magnitude(&costs[cost->metric], cost->value))
-			wrapped = cost->metric;
-	ARRAY_EACH(struct arc, arc, profile->arcs)
-		if (!add_magnitude(&costs[arc->metric], arc->value))
-			wrapped = arc->metric;
-	return wrapped == PROFILE_NONE ||
-	       fail(error, ERROR_LIMIT, "the values of '%s' add up to more than 63 bits hold",
-		    profile_metric(profile, wrapped)->name);
+	const char *text = (const char *)input->data, *nul = memchr(text, 0, input->size);
+	return !nul || fail(error, ERROR_DAMAGED, "line %zu: a NUL byte in text",
+			    span_count_lines((struct span){text, nul}) + 1);
 }
 
 static bool load(const char *path, const struct read_options *options, struct profile *profile,
@@ -92,7 +66,7 @@ static bool load(const char *path, const struct read_options *options, struct pr
 	input.data = data;
 	const struct format *format = detect(&input, error);
 	return format && (format->binary || check_text(&input, error)) &&
-	       format->read(&input, options, profile, error) && check_sums(profile, error);
+	       format->read(&input, options, profile, error) && profile_check_sums(profile, error);
 }
 
 struct profile *format_load(const char *path, const struct read_options *options, GError **error)

@@ -224,9 +224,7 @@ static uint32_t add_stack(struct reader *reader)
 		node = profile_add_node(profile, node, location);
 	}
 	if (node == PROFILE_NONE)
-		node = profile_add_node(
-			profile, node,
-			format_add_placeholder(profile, UNKNOWN_FRAME, PROFILE_NONE));
+		node = format_unknown_node(profile);
 	return node;
 }
 

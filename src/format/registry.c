@@ -23,19 +23,9 @@ const struct format *format_find(const char *name)
 uint32_t format_metric(const struct profile *profile, const struct write_options *options,
 		       GError **error)
 {
-	g_autoptr(GString) known = g_string_new(NULL);
-	for (uint32_t i = 0; i < profile->metrics->len; i++) {
-		const char *name = profile_metric(profile, i)->name;
-		if (!options->metric || g_str_equal(name, options->metric))
-			return i;
-		g_string_append_printf(known, "%s%s", i ? ", " : "", name);
-	}
-	if (known->len)
-		fail(error, ERROR_USAGE, "there is no metric '%s': this profile has %s",
-		     options->metric, known->str);
-	else
-		fail(error, ERROR_USAGE, "this profile has no metrics");
-	return PROFILE_NONE;
+	uint32_t metric;
+	return profile_choose_metric(profile, options->metric, &metric, error) ? metric
+									       : PROFILE_NONE;
 }
 
 bool format_check_metrics(size_t count, GError **error)
@@ -59,4 +49,10 @@ uint32_t format_add_placeholder(struct profile *profile, const char *name, uint3
 {
 	struct function function = {name, name, .module = module, .flags = FUNCTION_PLACEHOLDER};
 	return profile_function_location(profile, profile_add_function(profile, function));
+}
+
+uint32_t format_unknown_node(struct profile *profile)
+{
+	return profile_add_node(profile, PROFILE_NONE,
+				format_add_placeholder(profile, UNKNOWN_FRAME, PROFILE_NONE));
 }

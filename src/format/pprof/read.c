@@ -368,9 +368,7 @@ static void place_cost(struct reader *reader, uint32_t dropped, struct cost *cos
 		cost->node = profile_add_node(profile, cost->node, location);
 	}
 	if (cost->node == PROFILE_NONE)
-		cost->node = profile_add_node(
-			profile, PROFILE_NONE,
-			format_add_placeholder(profile, UNKNOWN_FRAME, PROFILE_NONE));
+		cost->node = format_unknown_node(profile);
 	if (!calls)
 		return;
 	profile_function(profile, profile_node_function(profile, cost->node))->flags |=
