@@ -1,4 +1,5 @@
 """Where things are, and a cache of inputs that are slow to make."""
+import fcntl
 import hashlib
 import os
 import shutil
@@ -21,9 +22,12 @@ def cached(name: str, make: Callable[[Path], object], *inputs: object) -> Path:
         digest.update(item.read_bytes() if isinstance(item, Path) else repr(item).encode())
     folder = CACHE / name
     stamp = folder / ".inputs"
-    if not stamp.exists() or stamp.read_text() != digest.hexdigest():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        make(folder)
-        stamp.write_text(digest.hexdigest())
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f".{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists() or stamp.read_text() != digest.hexdigest():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(folder)
+            stamp.write_text(digest.hexdigest())
     return folder

@@ -1,22 +1,22 @@
 // Makes Duktape repeat itself exactly, so that two tools' counts can be compared. It seeds its
 // hashes and its sort from the time of day and from the address of its first allocation.
 // Link with -no-pie -Wl,--wrap=malloc,--wrap=free,--wrap=gettimeofday.
-#include <stdbool.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 
 void *__real_malloc(size_t size);
 void __real_free(void *block);
 
-static _Alignas(max_align_t) char first_block[1 << 16];
+static void *first_block;
 
 void *__wrap_malloc(size_t size)
 {
-	static bool used;
-	if (used || size > sizeof(first_block))
+	if (first_block)
 		return __real_malloc(size);
-	used = true;
-	return first_block;
+	first_block = mmap((void *)0x200000000, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	return first_block == MAP_FAILED ? NULL : first_block;
 }
 
 void __wrap_free(void *block)
