@@ -1,8 +1,10 @@
 // `fnprof export`: writes a profile in another tool's format.
 #include "cli/cli.h"
-#include "format/format.h"
+#include "cli/input.h"
+#include "profile/estimate.h"
 #include "util/output.h"
 
+#include <math.h>
 #include <unistd.h>
 
 static char *list_writers(void)
@@ -32,28 +34,72 @@ static const struct format *find_writer(const char *name, GError **error)
 	return NULL;
 }
 
+// What the user asked of a picture. NAN and INT_MIN mean "not given".
+struct picture {
+	double min_percent;
+	int top;
+	gboolean tree;
+};
+
+static bool set_picture(const struct format *format, const struct picture *picture,
+			struct write_options *options, GError **error)
+{
+	bool has_min = !isnan(picture->min_percent), has_top = picture->top != INT_MIN;
+	if ((has_top || picture->tree) && format->draws != DRAWS_GRAPH)
+		return fail(error, ERROR_USAGE, "--%s is for dot and svg",
+			    has_top ? "top" : "tree");
+	if (has_min && format->draws == DRAWS_NOTHING)
+		return fail(error, ERROR_USAGE, "--min is for dot, svg and flamegraph");
+	if (has_min && (picture->min_percent < 0 || picture->min_percent > 100))
+		return fail(error, ERROR_USAGE, "--min takes a percentage from 0 to 100");
+	if (has_top && picture->top < 1)
+		return fail(error, ERROR_USAGE, "--top takes a number from 1 up");
+	options->min_percent = has_min ? &picture->min_percent : NULL;
+	options->top = has_top ? picture->top : 0;
+	options->tree = picture->tree;
+	return true;
+}
+
+static bool write_profile(const struct format *format, const struct profile *profile,
+			  const struct write_options *options, FILE *out, GError **error)
+{
+	if (!(format->needs_stacks || options->tree) || !profile->arcs->len)
+		return format->write(profile, options, out, error);
+	cli_message("The profile has no stacks, so these are estimated from its arcs. Self costs "
+		    "and calls per arc are exact.");
+	g_autoptr(Profile) estimated = profile_estimate_stacks(profile, PROFILE_NONE);
+	return format->write(estimated, options, out, error);
+}
+
 static bool export(const struct command *command, int argc, char **argv, GError **error)
 {
-	g_autofree char *to = NULL, *metric = NULL, *path = NULL, *exe = NULL;
+	g_autofree char *to = NULL, *metric = NULL, *path = NULL;
+	struct picture picture = {NAN, INT_MIN};
 	const GOptionEntry entries[] = {
-		{"to", 't', 0, G_OPTION_ARG_STRING, &to, "The format to write", "FORMAT"},
+		{"to", 0, 0, G_OPTION_ARG_STRING, &to, "The format to write", "FORMAT"},
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
-		 "Write here, not to standard output", "FILE"},
+		 "Write here, not to standard output", "OUT"},
 		{"metric", 0, 0, G_OPTION_ARG_FILENAME, &metric,
 		 "What to measure, such as time, calls or samples", "NAME"},
-		{"exe", 0, 0, G_OPTION_ARG_FILENAME, &exe, "The profiled program", "PROGRAM"},
+		{"min", 0, 0, G_OPTION_ARG_DOUBLE, &picture.min_percent,
+		 "Draw nothing that costs less", "PERCENT"},
+		{"top", 0, 0, G_OPTION_ARG_INT, &picture.top, "Draw at most N nodes of a graph",
+		 "N"},
+		{"tree", 0, 0, G_OPTION_ARG_NONE, &picture.tree,
+		 "Draw a node for each context, not for each function"},
 		{0},
 	};
+	g_auto(CliInput) input = {0};
 	g_autoptr(GOptionContext) options = cli_options(command, entries);
+	cli_input_add_options(&input, options);
 	g_autofree char *writers = list_writers();
 	g_option_context_set_description(options, writers);
 	if (!cli_parse(options, &argc, &argv, error))
 		return false;
 	const struct format *format = find_writer(to, error);
-	if (!format)
+	struct write_options write_options = {metric, input.exe};
+	if (!format || !set_picture(format, &picture, &write_options, error))
 		return false;
-	if (argc > 2)
-		return fail(error, ERROR_USAGE, "export takes one file");
 
 	g_autoptr(Output) output = output_open(path, error);
 	if (!output)
@@ -61,14 +107,8 @@ static bool export(const struct command *command, int argc, char **argv, GError 
 	if (format->binary && isatty(fileno(output->stream)))
 		return fail(error, ERROR_USAGE, "%s is not for a terminal: name a file with -o",
 			    format->name);
-	g_autoptr(Profile) profile = format_load(argc > 1 ? argv[1] : DEFAULT_PROFILE,
-						 &(struct read_options){.exe = exe}, error);
-	if (!profile)
-		return false;
-	ARRAY_EACH(const char *, note, profile->notes)
-		cli_message("%s", *note);
-	return format->write(profile, &(struct write_options){metric, exe}, output->stream,
-			     error) &&
+	g_autoptr(Profile) profile = cli_input_load(&input, argc - 1, argv + 1, error);
+	return profile && write_profile(format, profile, &write_options, output->stream, error) &&
 	       output_commit(output, false, error);
 }
 
@@ -81,7 +121,9 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command command_export = {
 	.name = "export",
 	.summary = "Write a profile in another tool's format",
-	.operands = "[FILE]",
-	.examples = "  fnprof export --to folded --metric calls run.fnprof",
+	.operands = "--to FORMAT [FILE...]",
+	.examples = "  fnprof export --to flamegraph -o flames.svg\n"
+		    "  fnprof export --to pprof -o run.pb.gz run.fnprof\n"
+		    "  fnprof export --to folded --metric calls run.fnprof",
 	.run = run,
 };

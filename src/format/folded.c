@@ -219,6 +219,7 @@ const struct format format_folded = {
 	.name = "folded",
 	.summary = "one stack per line, for flame graph tools",
 	.order = SNIFF_LAST,
+	.needs_stacks = true,
 	.sniff = folded_sniff,
 	.read = folded_read,
 	.write = folded_write,

@@ -27,6 +27,10 @@ struct read_options {
 struct write_options {
 	const char *metric; // For formats that hold one metric. NULL means the profile's first.
 	const char *exe;    // As in read_options.
+	// For formats that draw. NULL and 0 leave the choice to the format.
+	const double *min_percent; // Leave out what costs less.
+	uint32_t top;		   // Draw at most this many nodes.
+	bool tree;		   // A node for each context, not for each function.
 };
 
 // The surer a format's test is, the sooner it is tried.
@@ -37,12 +41,21 @@ enum sniff_order {
 	SNIFF_ORDERS,
 };
 
+// Which of the options for drawing a writer takes.
+enum draws {
+	DRAWS_NOTHING,
+	DRAWS_FLAMES, // min_percent.
+	DRAWS_GRAPH,  // All.
+};
+
 // A NULL hook means "not supported".
 struct format {
 	const char *name;
 	const char *summary;
 	enum sniff_order order;
-	bool binary; // Not text, so not for a terminal.
+	bool binary;	   // Not text, so not for a terminal.
+	bool needs_stacks; // The writer must be given estimated ones where there are only arcs.
+	enum draws draws;
 	bool (*sniff)(const struct input *input);
 	// Fills an empty profile. An error names the place; the caller adds the file's name.
 	bool (*read)(const struct input *input, const struct read_options *options,
@@ -63,6 +76,15 @@ const struct format *format_find(const char *name);
 // The metric that `options` asks for. PROFILE_NONE means that `error` is set.
 uint32_t format_metric(const struct profile *profile, const struct write_options *options,
 		       GError **error);
+
+// The same, for formats that cannot hold a negative cost.
+uint32_t format_positive_metric(const struct profile *profile, const struct write_options *options,
+				GError **error);
+
+// What a picture shows: "./prog: time 1.23 s (sampled)". The caller frees it.
+char *format_title(const struct profile *profile, uint32_t metric);
+
+const char *format_kind_name(enum metric_kind kind);
 
 // Refuses a file that has more metrics than any real one does.
 bool format_check_metrics(size_t count, GError **error);

@@ -1,4 +1,5 @@
 #include "format/format.h"
+#include "report/units.h"
 #include "symbols/demangle.h"
 
 #define ENTRY(name) extern const struct format name;
@@ -26,6 +27,40 @@ uint32_t format_metric(const struct profile *profile, const struct write_options
 	uint32_t metric;
 	return profile_choose_metric(profile, options->metric, &metric, error) ? metric
 									       : PROFILE_NONE;
+}
+
+uint32_t format_positive_metric(const struct profile *profile, const struct write_options *options,
+				GError **error)
+{
+	uint32_t metric = format_metric(profile, options, error);
+	ARRAY_EACH(struct cost, cost, profile->costs) {
+		if (cost->metric == metric && cost->value < 0) {
+			fail(error, ERROR_USAGE,
+			     "this format has no negative costs, but %s has one",
+			     profile_function(profile, profile_node_function(profile, cost->node))
+				     ->name);
+			return PROFILE_NONE;
+		}
+	}
+	return metric;
+}
+
+const char *format_kind_name(enum metric_kind kind)
+{
+	return (const char *[]){"counted", "sampled", "timed", "estimated"}[kind];
+}
+
+char *format_title(const struct profile *profile, uint32_t metric)
+{
+	const struct metric *shown = profile_metric(profile, metric);
+	GString *title = g_string_new(profile->command);
+	g_string_append_printf(title, "%s%s ", title->len ? ": " : "", shown->name);
+	units_amount(title, (double)profile_sum(profile, metric), shown->unit);
+	g_string_append_printf(title, " (%s", format_kind_name(shown->kind));
+	if (shown->total_kind != shown->kind)
+		g_string_append_printf(title, "; callers' shares %s",
+				       format_kind_name(shown->total_kind));
+	return g_string_free(g_string_append_c(title, ')'), FALSE);
 }
 
 bool format_check_metrics(size_t count, GError **error)

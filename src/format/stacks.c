@@ -1,5 +1,7 @@
 #include "format/stacks.h"
 
+#include "profile/stacks.h"
+
 #include <string.h>
 
 struct branch {
@@ -27,16 +29,8 @@ static void add_costs(struct builder *builder, uint32_t metric)
 {
 	const struct profile *profile = builder->profile;
 	uint32_t count = profile->nodes->len;
-	g_autofree int64_t *self = g_new0(int64_t, count);
-	g_autofree bool *used = g_new0(bool, count);
-	ARRAY_EACH(struct cost, cost, profile->costs) {
-		if (cost->metric != metric || !cost->value)
-			continue;
-		self[cost->node] += cost->value;
-		for (uint32_t node = cost->node; node != PROFILE_NONE && !used[node];
-		     node = profile_node(profile, node)->parent)
-			used[node] = true;
-	}
+	g_autofree int64_t *self = stacks_self(profile, metric);
+	g_autofree bool *used = stacks_used(profile, metric);
 	g_autofree uint32_t *branch_of = g_new(uint32_t, count);
 	for (uint32_t node = 0; node < count; node++) {
 		if (!used[node])
@@ -46,21 +40,6 @@ static void add_costs(struct builder *builder, uint32_t metric)
 			add_branch(builder, parent == PROFILE_NONE ? parent : branch_of[parent],
 				   profile_node_function(profile, node));
 		ARRAY_AT(struct branch, builder->branches, branch_of[node])->self += self[node];
-	}
-}
-
-static void add_call_arcs(struct builder *builder, uint32_t metric)
-{
-	const struct profile *profile = builder->profile;
-	ARRAY_EACH(struct arc, arc, profile->arcs) {
-		if (arc->metric != metric || !arc->value)
-			continue;
-		uint32_t caller = PROFILE_NONE;
-		if (arc->site != PROFILE_NONE)
-			caller = add_branch(builder, PROFILE_NONE,
-					    profile_real_location(profile, arc->site)->function);
-		uint32_t callee = add_branch(builder, caller, arc->callee);
-		ARRAY_AT(struct branch, builder->branches, callee)->self += arc->value;
 	}
 }
 
@@ -98,8 +77,8 @@ static GArray *rows_in_order(GArray *branches)
 			depth = ARRAY_AT(struct stack_row, rows, next - 1)->depth + 1;
 		}
 		place[branch - all] = next;
-		*ARRAY_AT(struct stack_row, rows, next) =
-			(struct stack_row){branch->function, depth, branch->self, branch->total};
+		*ARRAY_AT(struct stack_row, rows, next) = (struct stack_row){
+			branch->function, depth, size[branch - all], branch->self, branch->total};
 		next += size[branch - all];
 	}
 	return rows;
@@ -110,8 +89,6 @@ GArray *stacks_by_name(const struct profile *profile, uint32_t metric)
 	g_autoptr(GArray) branches = ARRAY_NEW(struct branch);
 	struct builder builder = {profile, branches, {offsetof(struct branch, function)}};
 	add_costs(&builder, metric);
-	if (g_str_equal(profile_metric(profile, metric)->name, METRIC_CALLS))
-		add_call_arcs(&builder, metric);
 	intern_reset(&builder.index);
 	return rows_in_order(branches);
 }

@@ -6,9 +6,9 @@
 struct stack_row {
 	uint32_t function; // One of those with this name.
 	uint32_t depth;	   // 0 for an outermost frame.
+	uint32_t size;	   // Itself and the rows under it.
 	int64_t self, total;
 };
 
-// Of struct stack_row: parents first, siblings by name, and only stacks that have a cost. A
-// profile without stacks gives its functions' self costs, and for calls its arcs.
+// Of struct stack_row: parents first, siblings by name, and only stacks that have a cost.
 GArray *stacks_by_name(const struct profile *profile, uint32_t metric);

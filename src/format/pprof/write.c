@@ -115,8 +115,7 @@ static void encode_labels(struct writer *writer)
 	}
 }
 
-// Adds the next frame of a sample, from the leaf outwards. Past the profile's own locations come
-// one for each whole function.
+// Adds the next frame of a sample, from the leaf outwards.
 static void put_frame(struct writer *writer, uint32_t location)
 {
 	writer->used_locations[location] = true;
@@ -165,17 +164,6 @@ static void write_samples(struct writer *writer)
 		}
 		finish_sample(writer, values, cost->thread);
 	}
-	// An arc's inclusive cost has no place in pprof, but its count is a stack of two.
-	uint32_t calls = profile_find_metric(profile, METRIC_CALLS);
-	ARRAY_EACH(struct arc, arc, profile->arcs) {
-		if (arc->metric != calls)
-			continue;
-		put_frame(writer, profile->locations->len + arc->callee);
-		if (arc->site != PROFILE_NONE)
-			put_frame(writer, arc->site);
-		values[calls] = arc->value;
-		finish_sample(writer, values, arc->thread);
-	}
 }
 
 // pprof gives each function one file, so a function has an entry for each file that its lines are
@@ -204,10 +192,11 @@ static uint64_t function_id(struct writer *writer, const struct location *place)
 	return index + UINT64_C(1);
 }
 
-static void write_location(struct writer *writer, uint64_t id, const struct location *place)
+static void write_location(struct writer *writer, uint32_t location)
 {
 	const struct profile *profile = writer->profile;
-	put_number(writer->message, LOCATION_ID, id);
+	const struct location *place = profile_location(profile, location);
+	put_number(writer->message, LOCATION_ID, location + UINT64_C(1));
 	put_number(writer->message, LOCATION_ADDRESS, place->address);
 	for (;; place = profile_location(profile, place->inlined_at)) {
 		uint64_t function = function_id(writer, place);
@@ -221,18 +210,6 @@ static void write_location(struct writer *writer, uint64_t id, const struct loca
 	put_number(writer->message, LOCATION_MAPPING,
 		   profile_function(profile, place->function)->module + 1U);
 	finish_message(writer, PROFILE_LOCATION);
-}
-
-static void write_locations(struct writer *writer)
-{
-	const struct profile *profile = writer->profile;
-	uint32_t count = profile->locations->len;
-	for (uint32_t i = 0; i < count + profile->functions->len; i++) {
-		struct location whole = {"", .function = i - count, .inlined_at = PROFILE_NONE};
-		if (writer->used_locations[i])
-			write_location(writer, i + UINT64_C(1),
-				       i < count ? profile_location(profile, i) : &whole);
-	}
 }
 
 // The flags tell pprof not to look for names itself.
@@ -293,7 +270,7 @@ static bool pprof_write(const struct profile *profile, const struct write_option
 	g_autoptr(GPtrArray) strings = g_ptr_array_new();
 	g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	g_autoptr(GArray) functions = ARRAY_NEW(struct function_entry);
-	g_autofree bool *used = g_new0(bool, profile->locations->len + profile->functions->len);
+	g_autofree bool *used = g_new0(bool, profile->locations->len);
 	struct writer writer = {
 		.profile = profile,
 		.out = out,
@@ -317,7 +294,9 @@ static bool pprof_write(const struct profile *profile, const struct write_option
 	encode_labels(&writer);
 	write_samples(&writer);
 	write_mappings(&writer);
-	write_locations(&writer);
+	for (uint32_t i = 0; i < profile->locations->len; i++)
+		if (used[i])
+			write_location(&writer, i);
 	write_strings(&writer);
 	compress_pending(&writer, Z_FINISH);
 	deflateEnd(&writer.zip);
@@ -330,6 +309,7 @@ const struct format format_pprof = {
 	.summary = "for Go's pprof, Pyroscope and Parca",
 	.order = SNIFF_SHAPE,
 	.binary = true,
+	.needs_stacks = true,
 	.sniff = pprof_sniff,
 	.read = pprof_read,
 	.write = pprof_write,
