@@ -83,7 +83,7 @@ def test_the_program_inherits_what_it_would_have(space, probe, odd):
             signal.signal(number, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGALRM])
 
-    options = {"preexec_fn": be_odd} if odd else {}
+    options = {"env": {"PATH": os.defpath, "EMPTY": ""}, "preexec_fn": be_odd if odd else None}
     start = ["sh", "-c", 'ulimit -Sn 200; exec "$@" 7</dev/null', "-"]
     plain = space.run(*start, *probe.split(), **options)
     recorded = space.run(*start, space.fnprof, "record", "--", *probe.split(), **options)

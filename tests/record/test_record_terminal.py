@@ -56,8 +56,10 @@ def terminal(space, steps):
 def start_steps(terminal):
     """Returns the program's process id, once it has made 100 calls."""
     terminal.type("fnprof record -- steps\n")
-    terminal.type("call 100\npid\n")
-    return int(terminal.expect(r"\b100\n(?:pid\n)?(\d+)$")[1])
+    terminal.type("call 100\n")
+    terminal.expect("^100$")
+    terminal.type("pid\n")
+    return int(terminal.expect(r"pid\n(\d+)$")[1])
 
 
 def test_the_program_has_the_terminal(terminal):
