@@ -1,6 +1,5 @@
 #include "symbols/address_table.h"
 
-#include <glib.h>
 #include <stdbool.h>
 
 #define DIGIT_BITS 8

@@ -1,7 +1,7 @@
 // Arrays of structs whose first member is a uint64_t address.
 #pragma once
 
-#include <stddef.h>
+#include <glib.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -24,4 +24,11 @@ static inline size_t address_rank(const void *items, size_t count, size_t item_s
 		if (address_of_item(items, low + count / 2, item_size) <= address)
 			low += count / 2;
 	return low + (count && address_of_item(items, low, item_size) <= address);
+}
+
+// The last of the sorted items that starts at or before `address`, or NULL.
+static inline void *address_find(const GArray *items, size_t item_size, uint64_t address)
+{
+	size_t rank = address_rank(items->data, items->len, item_size, address);
+	return rank ? items->data + (rank - 1) * item_size : NULL;
 }
