@@ -71,7 +71,8 @@ bool cli_display_read(const struct cli_display *display, struct report_options *
 		return false;
 	*options = (struct report_options){.format = format,
 					   .style = text_style_of(stdout),
-					   .selected = display->top || display->min};
+					   .selected = display->top || display->min,
+					   .min_given = display->min};
 	uint32_t width = options->style.width;
 	if ((display->top &&
 	     !read_count("--top", display->top, G_MAXINT32, &options->selection.top, error)) ||

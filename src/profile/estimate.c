@@ -19,7 +19,6 @@ struct estimator {
 	uint32_t *whole; // By function: its location.
 	double *placed;	 // By function: the share of it that has nodes.
 	double *pooled;	 // By function: the share of it that was too small.
-	double *weights; // By function: the cost that all its paths will carry.
 };
 
 // Rounds the running sum rather than each part, so that the parts add up exactly.
@@ -49,7 +48,8 @@ static void place(struct estimator *estimator, struct part first)
 		for (uint32_t i = vertex->first_edge; i < vertex->end_edge; i++) {
 			const struct edge *edge = graph_edge(estimator->graph, i);
 			struct part next = {node, edge->callee, part.share * edge->share};
-			if (next.share * estimator->weights[edge->callee] > estimator->least)
+			if (next.share * estimator->graph->vertices[edge->callee].weight >
+			    estimator->least)
 				g_array_append_val(parts, next);
 			else
 				estimator->pooled[edge->callee] += next.share;
@@ -57,44 +57,27 @@ static void place(struct estimator *estimator, struct part first)
 	}
 }
 
-static uint32_t add_pool(struct profile *out)
-{
-	uint32_t function =
-		profile_add_function(out, (struct function){.name = "[other contexts]",
-							    .module = PROFILE_NONE,
-							    .flags = FUNCTION_PLACEHOLDER});
-	return profile_add_node(out, PROFILE_NONE, profile_function_location(out, function));
-}
-
 static void estimate_metric(struct estimator estimator, const struct profile *profile)
 {
 	uint32_t count = profile->functions->len;
 	g_autoptr(Graph) graph = graph_new(profile, estimator.metric, NULL, count);
-	g_autofree double *placed = g_new0(double, count), *pooled = g_new0(double, count),
-			  *weights = g_new0(double, count);
+	g_autofree double *placed = g_new0(double, count), *pooled = g_new0(double, count);
 	estimator.graph = graph;
 	estimator.placed = placed;
 	estimator.pooled = pooled;
-	estimator.weights = weights;
-	for (uint32_t i = count; i--;) {
-		const struct vertex *vertex = &graph->vertices[graph->order[i]];
-		double weight = fabs((double)vertex->self);
-		estimator.least += weight / 1e5;
-		for (uint32_t j = vertex->first_edge; j < vertex->end_edge; j++)
-			weight +=
-				graph_edge(graph, j)->share * weights[graph_edge(graph, j)->callee];
-		weights[graph->order[i]] = weight;
-	}
+	for (uint32_t i = 0; i < count; i++)
+		estimator.least += fabs((double)graph->vertices[i].self) / 1e5;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t function = graph->order[i];
-		if (weights[function] == 0)
+		if (graph->vertices[function].weight == 0)
 			continue;
 		if (graph->vertices[function].root_share > 0)
 			place(&estimator, (struct part){PROFILE_NONE, function,
 							graph->vertices[function].root_share});
 		if (pooled[function] > 0)
-			place(&estimator,
-			      (struct part){add_pool(estimator.out), function, pooled[function]});
+			place(&estimator, (struct part){profile_placeholder_node(
+								estimator.out, "[other contexts]"),
+							function, pooled[function]});
 	}
 }
 

@@ -183,6 +183,18 @@ static void add_shares(struct graph *graph)
 	}
 }
 
+static void add_weights(struct graph *graph)
+{
+	for (uint32_t i = graph->count; i--;) {
+		struct vertex *vertex = &graph->vertices[graph->order[i]];
+		vertex->weight = fabs((double)vertex->self);
+		for (uint32_t j = vertex->first_edge; j < vertex->end_edge; j++) {
+			const struct edge *edge = graph_edge(graph, j);
+			vertex->weight += edge->share * graph->vertices[edge->callee].weight;
+		}
+	}
+}
+
 struct graph *graph_new(const struct profile *profile, uint32_t metric, const uint32_t *groups,
 			uint32_t count)
 {
@@ -199,6 +211,7 @@ struct graph *graph_new(const struct profile *profile, uint32_t metric, const ui
 	add_totals(graph,
 		   !groups && profile_metric(profile, metric)->total_kind != METRIC_ESTIMATED);
 	add_shares(graph);
+	add_weights(graph);
 	return graph;
 }
 

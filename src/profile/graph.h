@@ -20,6 +20,7 @@ struct vertex {
 	uint32_t component;	       // Equal for vertices that can reach each other.
 	bool in_cycle;		       // With some other vertex.
 	bool calls_itself;
+	double weight; // The size of its total, if its callees' costs are shared out by the edges.
 	double root_share; // The part of its cost that has no known caller.
 };
 

@@ -71,13 +71,15 @@ static bool matches_tail(GPatternSpec *glob, const char *text, const char *separ
 enum subject {
 	BY_NAME,
 	BY_MODULE,
-	BY_FILE
+	BY_FILE,
+	BY_WHOLE_NAME,
 };
 
 static enum subject take_subject(const char **pattern)
 {
-	static const char *const prefixes[] = {[BY_MODULE] = "module:", [BY_FILE] = "file:"};
-	for (enum subject subject = BY_MODULE; subject <= BY_FILE; subject++) {
+	static const char *const prefixes[] = {
+		[BY_MODULE] = "module:", [BY_FILE] = "file:", [BY_WHOLE_NAME] = "::"};
+	for (enum subject subject = BY_MODULE; subject <= BY_WHOLE_NAME; subject++) {
 		size_t length = strlen(prefixes[subject]);
 		if (g_str_has_prefix(*pattern, prefixes[subject]) && (*pattern)[length] != ':') {
 			*pattern += length;
@@ -96,14 +98,14 @@ static const char *path_of(const struct profile *profile, enum subject subject, 
 static bool matches(const struct matcher *matcher, enum subject subject, GPatternSpec *glob,
 		    uint32_t i)
 {
-	if (subject != BY_NAME)
+	if (subject == BY_MODULE || subject == BY_FILE)
 		return matches_tail(glob, path_of(matcher->profile, subject, i), "/");
 	const struct function *function = profile_function(matcher->profile, i);
 	char **forms = matcher->forms[i];
 	return matches_tail(glob, function->name, NULL) ||
 	       (function->symbol != function->name && matches_tail(glob, function->symbol, NULL)) ||
 	       matches_tail(glob, forms[0], NULL) || matches_tail(glob, forms[1], NULL) ||
-	       matches_tail(glob, forms[2] ?: function->name, "::");
+	       matches_tail(glob, forms[2] ?: function->name, subject == BY_NAME ? "::" : NULL);
 }
 
 static bool mark(const struct matcher *matcher, const char *pattern, bool real, bool *found)
@@ -135,6 +137,7 @@ bool matcher_fail(struct matcher *matcher, const char *option, const char *patte
 
 	const char *wanted = pattern;
 	enum subject subject = take_subject(&wanted);
+	subject = subject == BY_WHOLE_NAME ? BY_NAME : subject;
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for (uint32_t i = 0; i < profile->functions->len; i++) {
 		const char *name = matcher->forms[i][2] ?: profile_function(profile, i)->name;

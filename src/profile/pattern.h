@@ -2,6 +2,7 @@
 //
 // A pattern is a glob (`*` and `?`) that matches a whole symbol or name. A C++ name also matches
 // without its signature, template arguments or outer scopes, and a clone matches by its origin.
+// A leading `::` asks for the whole of its scope.
 // `module:GLOB` and `file:GLOB` match every function of a module or a source file, by its path or
 // the end of it.
 #pragma once

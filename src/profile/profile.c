@@ -139,6 +139,22 @@ uint32_t profile_add_node(struct profile *profile, uint32_t parent, uint32_t loc
 	return intern_add(&profile->node_index, profile->nodes, &(struct node){parent, location});
 }
 
+uint32_t profile_placeholder_node(struct profile *profile, const char *name)
+{
+	struct function function = {name, .module = PROFILE_NONE, .flags = FUNCTION_PLACEHOLDER};
+	uint32_t location =
+		profile_function_location(profile, profile_add_function(profile, function));
+	return profile_add_node(profile, PROFILE_NONE, location);
+}
+
+GArray *profile_take_nodes(struct profile *profile)
+{
+	GArray *nodes = profile->nodes;
+	profile->nodes = ARRAY_NEW(struct node);
+	intern_reset(&profile->node_index);
+	return nodes;
+}
+
 uint32_t profile_add_thread(struct profile *profile, struct thread thread)
 {
 	thread.name = profile_string(profile, thread.name);

@@ -199,6 +199,12 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread);
 // The location that stands for the whole of `function`.
 uint32_t profile_function_location(struct profile *profile, uint32_t function);
 
+// An outermost frame that stands for frames not known, with a bracketed name.
+uint32_t profile_placeholder_node(struct profile *profile, const char *name);
+
+// Empties the table of nodes, for a filter that will rebuild it. The caller owns the old one.
+GArray *profile_take_nodes(struct profile *profile);
+
 void profile_add_cost(struct profile *profile, struct cost cost);
 void profile_add_note(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -120,7 +120,10 @@ void report_print_tables(const GPtrArray *tables, const struct text_style *style
 		if (table->rows->len)
 			marks |= table_print_text(table, style, out);
 		g_autoptr(GString) footer = g_string_new(NULL);
-		if (table->left_out) {
+		if (table->left_out && table->is_inverted) {
+			g_string_append(footer,
+					"Smaller branches are not shown: see --top and --min");
+		} else if (table->left_out) {
 			units_count(footer, table->left_out);
 			g_string_append(footer, " more not shown: see --top and --min");
 		} else if (!table->rows->len) {

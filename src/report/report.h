@@ -19,7 +19,8 @@ struct report_options {
 	struct text_style style;
 	struct selection selection;
 	bool selected; // The user gave a limit, so views apply none of their own.
-	bool by_line;  // Arcs are split by call site.
+	bool min_given;
+	bool by_line; // Arcs are split by call site.
 };
 
 // A view is a list of tables. Text and JSON show them all, and CSV the last.
@@ -50,6 +51,35 @@ void report_functions(GPtrArray *tables, const struct profile *profile,
 // For the trees, the profile must have stacks.
 void report_tree(GPtrArray *tables, const struct profile *profile,
 		 const struct report_options *options);
+bool report_inverted(GPtrArray *tables, const struct profile *profile,
+		     const struct report_options *options, GError **error);
+
+enum report_group {
+	GROUP_MODULE,
+	GROUP_FILE,
+	GROUP_THREAD,
+	GROUP_PROCESS,
+};
+
+void report_groups(GPtrArray *tables, const struct profile *profile, enum report_group group,
+		   const struct report_options *options);
+
+// The profile must have spreads.
+void report_spread(GPtrArray *tables, const struct profile *profile,
+		   const struct report_options *options);
+
+void report_lines(GPtrArray *tables, const struct profile *profile,
+		  const struct report_options *options);
+
+struct source_search {
+	char **path_maps;    // Each is "OLD=NEW". Or NULL.
+	GPtrArray *warnings; // Gains a sentence, to be freed, for each source that is missing or
+			     // newer.
+};
+
+// The source text of the `chosen` functions, with each line's figures.
+void report_annotate(GPtrArray *tables, const struct profile *profile, const bool *chosen,
+		     const struct source_search *search, const struct report_options *options);
 
 // The callers and callees of the functions that are `chosen`, or of all for NULL.
 void report_graph(GPtrArray *tables, const struct profile *profile, const bool *chosen,

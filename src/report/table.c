@@ -43,25 +43,23 @@ void table_add_figures(struct table *table)
 
 void table_add_caveats(struct table *table)
 {
-	bool estimated = false, inlined = false;
-	for (uint32_t i = 0; i < table->rows->len; i++) {
-		struct row *row = table_row(table, i);
-		row->inlined =
-			row->function != PROFILE_NONE &&
-			profile_function(table->profile, row->function)->flags & FUNCTION_INLINED;
-		estimated |= row->figures.estimated;
-		inlined |= row->inlined;
-	}
 	static const struct column columns[] = {
 		{COLUMN_FLAG, "estimated", .offset = offsetof(struct row, figures.estimated)},
 		{COLUMN_FLAG, "inlined", .offset = offsetof(struct row, inlined)},
 	};
-	if (estimated ||
-	    profile_metric(table->profile, table->metric)->total_kind == METRIC_ESTIMATED) {
-		for (uint32_t i = 0; !estimated && i < table->rows->len; i++)
-			table_row(table, i)->figures.estimated = true;
-		g_array_append_val(table->columns, columns[0]);
+	const struct profile *profile = table->profile;
+	bool all_estimated = profile_metric(profile, table->metric)->total_kind == METRIC_ESTIMATED;
+	bool estimated = false, inlined = false;
+	for (uint32_t i = 0; i < table->rows->len; i++) {
+		struct row *row = table_row(table, i);
+		row->inlined = row->function != PROFILE_NONE &&
+			       profile_function(profile, row->function)->flags & FUNCTION_INLINED;
+		row->figures.estimated |= all_estimated;
+		estimated |= row->figures.estimated;
+		inlined |= row->inlined;
 	}
+	if (estimated)
+		g_array_append_val(table->columns, columns[0]);
 	if (inlined)
 		g_array_append_val(table->columns, columns[1]);
 }
@@ -128,8 +126,7 @@ void table_keep(struct table *table, const uint32_t *indices, uint32_t count)
 	table->rows = rows;
 }
 
-// The least figure that a share lets through, with room for the rounding of a typed percentage.
-static double threshold(const struct table *table, enum sort_key key, double share)
+double table_threshold(const struct table *table, enum sort_key key, double share)
 {
 	if (share == 0)
 		return 0;
@@ -137,6 +134,7 @@ static double threshold(const struct table *table, enum sort_key key, double sha
 				? profile_sum(table->profile,
 					      profile_find_metric(table->profile, METRIC_CALLS))
 				: table->whole;
+	// With room for the rounding of a typed percentage.
 	return MAX(fabs((double)whole) * share * (1 - 1e-12), 1e-9);
 }
 
@@ -144,7 +142,7 @@ void table_select(struct table *table, struct selection selection)
 {
 	enum sort_key key = selection.sort ?: SORT_SELF;
 	enum sort_key measure = key == SORT_SELF || key == SORT_CALLS ? key : SORT_TOTAL;
-	double least = threshold(table, measure, selection.min);
+	double least = table_threshold(table, measure, selection.min);
 	g_autofree uint32_t *kept = g_new0(uint32_t, table->rows->len);
 	uint32_t count = 0;
 	for (uint32_t i = 0; i < table->rows->len; i++)
@@ -157,15 +155,16 @@ void table_select(struct table *table, struct selection selection)
 // Weights never rise from a row to its children, so any cut leaves a whole tree.
 static double *weigh_tree(const struct table *table, enum sort_key measure)
 {
+	bool adds_up = measure == SORT_CALLS && !table->is_inverted;
 	double *weights = g_new0(double, table->rows->len);
 	for (uint32_t i = table->rows->len; i--;) {
 		const struct row *row = table_row(table, i);
 		double own = figure_of(row, measure);
-		weights[i] = measure == SORT_CALLS ? weights[i] + own : MAX(weights[i], own);
+		weights[i] = adds_up ? weights[i] + own : MAX(weights[i], own);
 		if (row->parent == PROFILE_NONE)
 			continue;
 		double *parent = &weights[row->parent];
-		*parent = measure == SORT_CALLS ? *parent + weights[i] : MAX(*parent, weights[i]);
+		*parent = adds_up ? *parent + weights[i] : MAX(*parent, weights[i]);
 	}
 	return weights;
 }
@@ -207,13 +206,17 @@ static uint32_t *depth_first(const struct table *table, const uint32_t *kept, ui
 	}
 }
 
+enum sort_key table_tree_measure(const struct table *table, enum sort_key sort)
+{
+	return sort == SORT_CALLS || !table->whole || table->measures_calls ? SORT_CALLS
+									    : SORT_TOTAL;
+}
+
 void table_select_tree(struct table *table, struct selection selection)
 {
-	bool by_calls = selection.sort == SORT_CALLS || !table->whole ||
-			(table->measures_calls && !table->is_inverted);
-	enum sort_key measure = by_calls ? SORT_CALLS : SORT_TOTAL;
+	enum sort_key measure = table_tree_measure(table, selection.sort);
 	g_autofree double *weights = weigh_tree(table, measure);
-	double least = threshold(table, measure, selection.min);
+	double least = table_threshold(table, measure, selection.min);
 	g_autofree uint32_t *kept = g_new0(uint32_t, table->rows->len + 1);
 	uint32_t count = 0;
 	for (uint32_t i = 0; i < table->rows->len; i++)

@@ -87,12 +87,12 @@ struct table {
 	uint32_t metric;
 	int64_t whole; // What shares are of.
 	GArray *columns, *rows;
-	bool measures_calls;   // The metric is calls.
-	bool is_tree;	       // Rows are in depth-first order.
-	bool is_inverted;      // A tree whose children are callers.
-	bool is_listing;       // Its last column is source text, which is never shortened.
-	char *title;	       // For text, or NULL.
-	uint32_t left_out;     // Rows that the selection removed.
+	bool measures_calls; // The metric is calls.
+	bool is_tree;	     // Rows are in depth-first order.
+	bool is_inverted;    // A tree whose children are callers.
+	bool is_listing;   // Its last column is source text, which loses its end if it is too long.
+	char *title;	   // For text, or NULL.
+	uint32_t left_out; // Rows that the selection removed.
 	GStringChunk *strings; // For text that rows borrow and nothing else owns.
 };
 
@@ -125,9 +125,13 @@ void table_keep(struct table *table, const uint32_t *indices, uint32_t count);
 // Sorts a list and cuts it short. `min` applies to the figure that it is sorted by.
 void table_select(struct table *table, struct selection selection);
 
-// Orders a tree whose rows have their `parent`, each a lower index, and keeps those with the
-// highest totals. Sorting by calls, or having no other figures, it keeps those with the most calls
-// below them.
+// The least figure of the kind `key` that is `share` of the whole.
+double table_threshold(const struct table *table, enum sort_key key, double share);
+
+// What a tree is pruned by: totals, or calls if it is sorted by them or has nothing else.
+enum sort_key table_tree_measure(const struct table *table, enum sort_key sort);
+
+// Prunes a tree whose rows have their `parent`, each a lower index, and puts it in order.
 void table_select_tree(struct table *table, struct selection selection);
 
 struct text_style {

@@ -17,6 +17,7 @@ enum {
 	WIDEST_NAME = 100, // Where the width has no limit.
 	GOOD_SOURCE = 20,
 	GOOD_GUIDES = 20,
+	GOOD_LISTING = 60,
 	WIDEST_GUIDES = 60,
 };
 
@@ -151,6 +152,8 @@ static int good_width(const struct printer *printer, const struct slot *slot)
 	int good = GOOD_NAME + (printer->table->is_tree ? GOOD_GUIDES : 0);
 	if (slot->column->type != COLUMN_FUNCTION)
 		good = is_words(slot->column) ? GOOD_SOURCE : slot->width;
+	if (printer->table->is_listing && slot->column->type == COLUMN_TEXT)
+		good = GOOD_LISTING;
 	return MIN(slot->width, good);
 }
 
@@ -163,19 +166,14 @@ static int spare_room(const struct printer *printer)
 	return room;
 }
 
-static bool drop_column(struct printer *printer)
+static bool drop_columns(struct printer *printer)
 {
 	int most = 0;
-	uint32_t victim = 0;
-	for (uint32_t i = 0; i < printer->slots->len; i++) {
-		int spare = ARRAY_AT(struct slot, printer->slots, i)->column->spare;
-		if (spare > most) {
-			most = spare;
-			victim = i;
-		}
-	}
-	if (most)
-		g_array_remove_index(printer->slots, victim);
+	ARRAY_EACH(struct slot, slot, printer->slots)
+		most = MAX(most, slot->column->spare);
+	for (uint32_t i = printer->slots->len; most && i--;)
+		if (ARRAY_AT(struct slot, printer->slots, i)->column->spare == most)
+			g_array_remove_index(printer->slots, i);
 	return most;
 }
 
@@ -183,7 +181,7 @@ static bool drop_column(struct printer *printer)
 // is too long loses its signature and little else, so each column of words gets an equal part.
 static void fit_columns(struct printer *printer)
 {
-	while (spare_room(printer) < 0 && drop_column(printer))
+	while (spare_room(printer) < 0 && drop_columns(printer))
 		continue;
 	int room = spare_room(printer);
 	g_autofree int *needed = g_new(int, printer->slots->len);
@@ -191,8 +189,11 @@ static void fit_columns(struct printer *printer)
 		struct slot *slot = ARRAY_AT(struct slot, printer->slots, i);
 		needed[i] = slot->width;
 		slot->width = good_width(printer, slot);
-		if (room < 0 && slot->column->type == COLUMN_FUNCTION)
-			slot->width = MAX(slot->width + room, MIN(slot->width, LEAST_NAME));
+		if (room < 0 && is_words(slot->column) && slot->width > LEAST_NAME) {
+			int taken = MIN(-room, slot->width - LEAST_NAME);
+			slot->width -= taken;
+			room += taken;
+		}
 	}
 	for (int before = 0; room != before;) {
 		before = room;
@@ -211,7 +212,7 @@ static void choose_columns(struct printer *printer)
 		if (slot.width)
 			g_array_append_val(printer->slots, slot);
 	}
-	if (!printer->style->width || printer->style->full_names || printer->table->is_listing)
+	if (!printer->style->width || printer->style->full_names)
 		return;
 	fit_columns(printer);
 	ARRAY_EACH(struct slot, slot, printer->slots) {
@@ -237,7 +238,9 @@ static void put_aligned(struct printer *printer, const struct slot *slot, const 
 			const char *colour)
 {
 	int padding = slot->width - text_width(text);
-	g_autofree char *fitted = padding < 0 ? text_fit(text, slot->width) : NULL;
+	g_autofree char *fitted =
+		padding < 0 ? (printer->table->is_listing ? text_cut : text_fit)(text, slot->width)
+			    : NULL;
 	if (fitted)
 		padding = slot->width - text_width(fitted);
 	pad(printer->line, is_words(slot->column) ? 0 : padding);

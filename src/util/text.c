@@ -1,5 +1,6 @@
 #include "util/text.h"
 
+#include <math.h>
 #include <string.h>
 
 char *text_printable(const char *text)
@@ -49,18 +50,47 @@ const char *text_ellipsis(void)
 	return text_symbol("…", "..");
 }
 
-char *text_fit(const char *text, int width)
+// Leaves `keep` columns for the end of the text.
+static char *elide(const char *text, int width, int keep)
 {
 	if (text_width(text) <= width)
 		return g_strdup(text);
 	int room = width - text_width(text_ellipsis());
 	const char *head = text, *tail = text + strlen(text);
-	for (int keep = room / 2; room - char_width(head) >= keep && room > 0;
-	     head = g_utf8_next_char(head))
+	for (; room - char_width(head) >= keep && room > 0; head = g_utf8_next_char(head))
 		room -= char_width(head);
 	while ((room -= char_width(g_utf8_prev_char(tail))) >= 0)
 		tail = g_utf8_prev_char(tail);
 	return g_strdup_printf("%.*s%s%s", (int)(head - text), text, text_ellipsis(), tail);
+}
+
+char *text_fit(const char *text, int width)
+{
+	return elide(text, width, MAX(width - text_width(text_ellipsis()), 0) / 2);
+}
+
+char *text_cut(const char *text, int width)
+{
+	return elide(text, width, 0);
+}
+
+gboolean text_to_nanoseconds(const char *text, gint64 *nanoseconds)
+{
+	static const struct {
+		const char *name;
+		double size;
+	} units[] = {{"ns", 1}, {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},  {"s", 1e9},
+		     {"", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+	char *end;
+	double number = g_ascii_strtod(text, &end);
+	for (size_t i = 0; end != text && i < G_N_ELEMENTS(units); i++) {
+		double value = number * units[i].size;
+		if (g_str_equal(end + (*end == ' '), units[i].name) && value >= 0 && value < 9e18) {
+			*nanoseconds = llround(value);
+			return TRUE;
+		}
+	}
+	return FALSE;
 }
 
 // The fewest edits that turn `wanted` into some part of `name`, whatever their case.

@@ -20,6 +20,12 @@ const char *text_ellipsis(void);
 // A copy of printable text that has lost its middle if it was wider than `width`.
 char *text_fit(const char *text, int width);
 
+// The same, but it loses its end.
+char *text_cut(const char *text, int width);
+
+// Reads a time such as 10s, 1.5ms, 2m or 1h. A bare number is in seconds.
+gboolean text_to_nanoseconds(const char *text, gint64 *nanoseconds);
+
 // The end of a message about a name that was not found: "; did you mean a, b or c?" with the
 // nearest of `names`, or "" if none is near. The caller frees it.
 char *text_suggest(const char *wanted, const GPtrArray *names);
