@@ -126,7 +126,7 @@ static void find_cycles(struct graph *graph)
 }
 
 // Measured arcs into a function give its total. Otherwise it is what it and its callees cost.
-static void add_totals(struct graph *graph, bool measured)
+static void add_totals(struct graph *graph, const bool *measured)
 {
 	// No member of a cycle can cost more than the whole cycle does.
 	g_autofree int64_t *whole = g_new0(int64_t, graph->count);
@@ -144,7 +144,7 @@ static void add_totals(struct graph *graph, bool measured)
 	}
 	g_autofree int64_t *incoming = g_new0(int64_t, graph->count);
 	ARRAY_EACH(struct edge, edge, graph->edges)
-		if (measured && edge->caller != edge->callee)
+		if (measured[edge->callee] && edge->caller != edge->callee)
 			incoming[edge->callee] += edge->value;
 	for (uint32_t i = 0; i < graph->count; i++) {
 		struct vertex *vertex = &graph->vertices[i];
@@ -195,6 +195,19 @@ static void add_weights(struct graph *graph)
 	}
 }
 
+// Arcs into a group of several functions miss those that the program started in.
+static bool *find_measured(const struct profile *profile, uint32_t metric, const uint32_t *groups,
+			   uint32_t count)
+{
+	bool *measured = g_new0(bool, count);
+	if (profile_metric(profile, metric)->total_kind == METRIC_ESTIMATED)
+		return measured;
+	g_autofree uint32_t *members = g_new0(uint32_t, count);
+	for (uint32_t i = 0; i < profile->functions->len; i++)
+		measured[vertex_of(groups, i)] = !members[vertex_of(groups, i)]++;
+	return measured;
+}
+
 struct graph *graph_new(const struct profile *profile, uint32_t metric, const uint32_t *groups,
 			uint32_t count)
 {
@@ -208,8 +221,8 @@ struct graph *graph_new(const struct profile *profile, uint32_t metric, const ui
 	}
 	add_edges(graph, profile, metric, groups);
 	find_cycles(graph);
-	add_totals(graph,
-		   !groups && profile_metric(profile, metric)->total_kind != METRIC_ESTIMATED);
+	g_autofree bool *measured = find_measured(profile, metric, groups, count);
+	add_totals(graph, measured);
 	add_shares(graph);
 	add_weights(graph);
 	return graph;

@@ -265,15 +265,6 @@ static void add_summary(struct profile *sum, const struct profile *from)
 	sum->runs += from->runs;
 }
 
-static bool counts_any_call(const struct profile *profile)
-{
-	ARRAY_EACH(struct function, function, profile->functions)
-		if (function->flags & FUNCTION_COUNTED)
-			return true;
-	return profile_find_metric(profile, METRIC_CALLS) != PROFILE_NONE &&
-	       !profile->functions->len;
-}
-
 bool merger_add(struct merger *merger, const struct profile *profile, GError **error)
 {
 	struct profile *sum = merger->sum;
@@ -289,7 +280,7 @@ bool merger_add(struct merger *merger, const struct profile *profile, GError **e
 		return fail(error, ERROR_LIMIT, "cannot be added: the sum is over 9e18");
 	add_spreads(merger, profile, &maps);
 	add_summary(sum, profile);
-	merger->calls_lost |= !counts_any_call(profile);
+	merger->calls_lost |= !tally_counts_any(profile);
 	return true;
 }
 

@@ -35,12 +35,8 @@ struct matcher *matcher_new(const struct profile *profile)
 {
 	uint32_t count = profile->functions->len;
 	struct matcher *matcher = g_new(struct matcher, 1);
-	*matcher = (struct matcher){profile, g_new0(bool, count),
+	*matcher = (struct matcher){profile, profile_real_functions(profile),
 				    g_malloc0_n(count, sizeof(*matcher->forms))};
-	ARRAY_EACH(struct location, place, profile->locations)
-		matcher->real[place->function] |= place->inlined_at == PROFILE_NONE;
-	ARRAY_EACH(struct arc, arc, profile->arcs)
-		matcher->real[arc->callee] = true;
 	for (uint32_t i = 0; i < count; i++)
 		add_forms(profile_function(profile, i)->name, matcher->forms[i]);
 	return matcher;

@@ -221,6 +221,16 @@ void profile_use_symbols(struct profile *profile)
 	intern_reset(&profile->function_index);
 }
 
+bool *profile_real_functions(const struct profile *profile)
+{
+	bool *real = g_new0(bool, profile->functions->len);
+	ARRAY_EACH(struct location, place, profile->locations)
+		real[place->function] |= place->inlined_at == PROFILE_NONE;
+	ARRAY_EACH(struct arc, arc, profile->arcs)
+		real[arc->callee] = true;
+	return real;
+}
+
 const char *profile_module_path(const struct profile *profile, uint32_t function)
 {
 	uint32_t module = profile_function(profile, function)->module;

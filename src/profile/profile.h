@@ -8,7 +8,8 @@
 // - Calls lie on contexts whose recursion is folded. A function that is already on the path becomes
 //   a leaf that holds the back edge's count, and what it calls hangs under its first appearance:
 //   `main;f` has 1, `main;f;f` has 999, and f's callees are under `main;f`. Frames are whole
-//   functions, and the cost names the call site.
+//   functions, and the cost names the call site. A back edge to an uncounted function has a
+//   cost of 0, so that filters can still see the cycle.
 //
 // Sources with no stacks (gmon.out, callgrind) put self costs on nodes of depth one, and the rest
 // in arcs.
@@ -226,6 +227,10 @@ void profile_lose_count(struct profile *profile, uint32_t function, const char *
 
 // Names each function by its symbol, where that is known.
 void profile_use_symbols(struct profile *profile);
+
+// By function: whether it has frames or arcs of its own, and was not only inlined. The caller
+// frees it.
+bool *profile_real_functions(const struct profile *profile);
 
 // The path of a function's module, or "".
 const char *profile_module_path(const struct profile *profile, uint32_t function);

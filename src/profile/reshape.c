@@ -84,9 +84,7 @@ static uint32_t expand(struct expander *expander, uint32_t parent, uint32_t loca
 // False if nothing was inlined.
 static bool flag_inlined_functions(struct profile *profile)
 {
-	g_autofree bool *real = g_new0(bool, profile->functions->len);
-	ARRAY_EACH(struct location, place, profile->locations)
-		real[place->function] |= place->inlined_at == PROFILE_NONE;
+	g_autofree bool *real = profile_real_functions(profile);
 	bool any = false;
 	ARRAY_EACH(struct location, place, profile->locations) {
 		any |= place->inlined_at != PROFILE_NONE;

@@ -100,6 +100,14 @@ bool tally_counts_calls(const struct profile *profile)
 	return whole.counted;
 }
 
+bool tally_counts_any(const struct profile *profile)
+{
+	bool any = !profile->functions->len;
+	ARRAY_EACH(struct function, function, profile->functions)
+		any |= function->flags & FUNCTION_COUNTED;
+	return any && profile_find_metric(profile, METRIC_CALLS) != PROFILE_NONE;
+}
+
 struct figures *tally_threads(const struct profile *profile, uint32_t metric)
 {
 	uint32_t none = profile->threads->len, calls = profile_find_metric(profile, METRIC_CALLS);

@@ -30,6 +30,9 @@ struct figures *tally_threads(const struct profile *profile, uint32_t metric);
 // Whether the sum of all calls is known, as it is for a group.
 bool tally_counts_calls(const struct profile *profile);
 
+// Whether calls were counted at all.
+bool tally_counts_any(const struct profile *profile);
+
 // A line of a function, a pair of caller and callee, or a call site.
 struct place_figures {
 	const char *file;  // NULL in arcs that are not split by line.

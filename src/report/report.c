@@ -1,6 +1,5 @@
 #include "report/report.h"
 
-#include "report/cells.h"
 #include "report/units.h"
 #include "util/text.h"
 
@@ -45,10 +44,6 @@ void report_print_phrases(const char *phrases, const char *colour, const struct 
 
 static void describe_metric(GString *out, const struct profile *profile, uint32_t index)
 {
-	static const char *const kinds[] = {[METRIC_COUNTED] = "counted",
-					    [METRIC_SAMPLED] = "sampled",
-					    [METRIC_TIMED] = "timed",
-					    [METRIC_ESTIMATED] = "estimated"};
 	const struct metric *metric = profile_metric(profile, index);
 	g_string_append_printf(out, "%s: ", metric->name);
 	units_amount(out, (double)profile_sum(profile, index), metric->unit);
@@ -56,7 +51,7 @@ static void describe_metric(GString *out, const struct profile *profile, uint32_
 		    (const char *[]){UNIT_NANOSECONDS, UNIT_COUNT, "bytes", "", metric->name, NULL},
 		    metric->unit))
 		g_string_append_printf(out, " %s", metric->unit);
-	g_string_append_printf(out, " (%s", kinds[metric->kind]);
+	g_string_append_printf(out, " (%s", units_kind(metric->kind));
 	uint32_t samples = profile_find_metric(profile, METRIC_SAMPLES);
 	if (samples != PROFILE_NONE && g_str_equal(metric->name, METRIC_TIME)) {
 		int64_t count = profile_sum(profile, samples);
@@ -64,11 +59,11 @@ static void describe_metric(GString *out, const struct profile *profile, uint32_
 		g_string_append(out, count == 1 ? " sample" : " samples");
 	}
 	if (metric->total_kind != metric->kind)
-		g_string_append_printf(out, "; totals %s", kinds[metric->total_kind]);
+		g_string_append_printf(out, "; totals %s", units_kind(metric->total_kind));
 	g_string_append(out, ")\n");
 }
 
-void report_describe(GString *out, const struct profile *profile, uint32_t metric)
+static void describe(GString *out, const struct profile *profile, uint32_t metric)
 {
 	describe_metric(out, profile, metric);
 	uint32_t calls = profile_find_metric(profile, METRIC_CALLS);
@@ -91,7 +86,7 @@ static void print_heading(const struct table *table, const struct text_style *st
 	g_autofree char *fitted = text_fit(command, style->width ?: G_MAXINT);
 	report_print_phrases(fitted, COLOUR_BOLD, style, out);
 	g_autoptr(GString) summary = g_string_new(NULL);
-	report_describe(summary, table->profile, table->metric);
+	describe(summary, table->profile, table->metric);
 	report_print_phrases(summary->str, NULL, style, out);
 }
 
@@ -127,7 +122,7 @@ void report_print_tables(const GPtrArray *tables, const struct text_style *style
 			units_count(footer, table->left_out);
 			g_string_append(footer, " more not shown: see --top and --min");
 		} else if (!table->rows->len) {
-			g_string_append(footer, "Nothing to show.");
+			g_string_append(footer, table->if_empty ?: "Nothing to show.");
 		}
 		report_print_phrases(footer->str, COLOUR_DIM, style, out);
 	}

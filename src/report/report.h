@@ -87,9 +87,6 @@ void report_graph(GPtrArray *tables, const struct profile *profile, const bool *
 
 // The parts of report_print, for reports with a heading of their own.
 
-// Appends what a metric adds up to and how it was measured, as phrases.
-void report_describe(GString *out, const struct profile *profile, uint32_t metric);
-
 // Phrases end in newlines. They are printed side by side, as far as the width allows.
 void report_print_phrases(const char *phrases, const char *colour, const struct text_style *style,
 			  FILE *out);

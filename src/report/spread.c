@@ -21,27 +21,38 @@ static void set_ranges(struct spread_row *row, const struct spread *spread, bool
 					    (double)spread->most_total};
 }
 
-#define RANGE(type, field, spare)                                                                  \
-	{type, #field "_least", #field ":least", offsetof(struct spread_row, field.least), spare}, \
-		{type, #field "_mean", "mean", offsetof(struct spread_row, field.mean), spare},    \
-	{                                                                                          \
-		type, #field "_most", "most", offsetof(struct spread_row, field.most), spare       \
+static void add_range(struct table *table, enum column_type type, const char *name, size_t offset,
+		      int spare)
+{
+	static const char *const ends[] = {"least", "mean", "most"};
+	for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+		g_autofree char *key = g_strconcat(name, "_", ends[i], NULL);
+		g_autofree char *title =
+			i ? g_strdup(ends[i]) : g_strconcat(name, ":", ends[i], NULL);
+		struct column column = {type, g_string_chunk_insert(table->strings, key),
+					g_string_chunk_insert(table->strings, title),
+					offset + i * sizeof(double), spare};
+		g_array_append_val(table->columns, column);
 	}
+}
 
 static void add_columns(struct table *table, enum sort_key sort)
 {
 	// The figure that the rows are sorted by is the last to go.
 	bool by_calls = sort == SORT_CALLS || table->measures_calls, by_total = sort == SORT_TOTAL;
-	const struct column name[] = {
+	static const struct column name[] = {
 		{COLUMN_FUNCTION, "name", .offset = offsetof(struct row, function)}};
-	const struct column amounts[] = {RANGE(COLUMN_AMOUNT, self, by_calls || by_total),
-					 RANGE(COLUMN_AMOUNT, total, by_total ? 0 : 3)};
-	const struct column rest[] = {RANGE(COLUMN_COUNT, calls, by_calls ? 0 : 2),
-				      {COLUMN_FUNCTION, NULL, "function"},
-				      {COLUMN_DEFINITION, NULL, "source", .spare = 4}};
+	static const struct column rest[] = {{COLUMN_FUNCTION, NULL, "function"},
+					     {COLUMN_DEFINITION, NULL, "source", .spare = 4}};
 	TABLE_ADD_COLUMNS(table, name);
-	if (!table->measures_calls)
-		TABLE_ADD_COLUMNS(table, amounts);
+	if (!table->measures_calls) {
+		add_range(table, COLUMN_AMOUNT, "self", offsetof(struct spread_row, self),
+			  by_calls || by_total);
+		add_range(table, COLUMN_AMOUNT, "total", offsetof(struct spread_row, total),
+			  by_total ? 0 : 3);
+	}
+	add_range(table, COLUMN_COUNT, "calls", offsetof(struct spread_row, calls),
+		  by_calls ? 0 : 2);
 	TABLE_ADD_COLUMNS(table, rest);
 }
 

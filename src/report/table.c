@@ -189,7 +189,7 @@ static uint32_t *depth_first(const struct table *table, const uint32_t *kept, ui
 	for (uint32_t i = count; i--;)
 		children[--starts[table_row(table, kept[i])->parent + 1]] = kept[i];
 
-	uint32_t *order = g_new(uint32_t, count + 1);
+	uint32_t *order = g_new0(uint32_t, count + 1);
 	g_autofree uint32_t *stack = g_new(uint32_t, count + 1);
 	for (uint32_t done = 0, height = 0, group = 0;; group = order[done++] + 1) {
 		uint32_t *siblings = children + starts[group],

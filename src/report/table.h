@@ -90,9 +90,10 @@ struct table {
 	bool measures_calls; // The metric is calls.
 	bool is_tree;	     // Rows are in depth-first order.
 	bool is_inverted;    // A tree whose children are callers.
-	bool is_listing;   // Its last column is source text, which loses its end if it is too long.
-	char *title;	   // For text, or NULL.
-	uint32_t left_out; // Rows that the selection removed.
+	bool is_listing; // Its last column is source text, which loses its end if it is too long.
+	char *title;	 // For text, or NULL.
+	const char *if_empty;  // What text says in place of no rows, or NULL.
+	uint32_t left_out;     // Rows that the selection removed.
 	GStringChunk *strings; // For text that rows borrow and nothing else owns.
 };
 
@@ -133,6 +134,13 @@ enum sort_key table_tree_measure(const struct table *table, enum sort_key sort);
 
 // Prunes a tree whose rows have their `parent`, each a lower index, and puts it in order.
 void table_select_tree(struct table *table, struct selection selection);
+
+// The parameters of SGR sequences.
+#define COLOUR_BOLD "1"
+#define COLOUR_DIM "2"
+#define COLOUR_RED "31"
+#define COLOUR_GREEN "32"
+#define COLOUR_YELLOW "33"
 
 struct text_style {
 	int width; // Of the terminal; 0 for no limit.

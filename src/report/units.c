@@ -78,3 +78,12 @@ void units_share(GString *out, double fraction)
 		put_digits(out, llround(CLAMP(fraction, -1e12, 1e12) * 1000), 1, true);
 	g_string_append_c(out, '%');
 }
+
+const char *units_kind(uint32_t kind)
+{
+	static const char *const kinds[] = {[METRIC_COUNTED] = "counted",
+					    [METRIC_SAMPLED] = "sampled",
+					    [METRIC_TIMED] = "timed",
+					    [METRIC_ESTIMATED] = "estimated"};
+	return kinds[kind];
+}

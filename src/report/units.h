@@ -16,3 +16,6 @@ void units_amount(GString *out, double value, const char *unit);
 
 // 12.3%, from 0.123. A share that would round to nothing is <0.1%.
 void units_share(GString *out, double fraction);
+
+// The word for an enum metric_kind.
+const char *units_kind(uint32_t kind);

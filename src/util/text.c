@@ -8,7 +8,7 @@ char *text_printable(const char *text)
 	GString *out = g_string_new(NULL);
 	while (*text) {
 		gunichar c = g_utf8_get_char_validated(text, -1);
-		if (!g_unichar_validate(c) || g_unichar_iscntrl(c)) {
+		if (!g_unichar_validate(c) || g_unichar_iscntrl(c) || c == 0xfffe || c == 0xffff) {
 			g_string_append_printf(out, "\\x%02x", (guchar)*text++);
 			continue;
 		}
