@@ -74,7 +74,12 @@ static const char *read_name(struct reader *reader, enum name_space space, struc
 		g_hash_table_insert(reader->ids[space], GSIZE_TO_POINTER(id),
 				    (char *)intern(reader, text));
 	*name = g_hash_table_lookup(reader->ids[space], GSIZE_TO_POINTER(id));
-	return *name ? NULL : "this id has not been defined";
+	if (*name || space == FUNCTIONS)
+		return *name ? NULL : "this id has not been defined";
+	// Early versions of Callgrind did this, and no cost depends on it.
+	profile_add_note(reader->profile, "Some ids of objects or files are never defined.");
+	*name = CALLGRIND_UNKNOWN;
+	return NULL;
 }
 
 static const char *known(const char *name)

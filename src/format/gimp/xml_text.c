@@ -131,7 +131,7 @@ void xml_put_close(GString *out, const struct xml_element *element)
 	xml_put_text(out, &element->tail);
 }
 
-// NOLINTBEGIN(misc-no-recursion): the scanner limits the depth.
+// The scanner limits the depth of this recursion.
 void xml_put_bare(GString *out, const struct xml_element *element)
 {
 	if (element->size == 1 && !span_size(element->text.raw)) {
@@ -150,7 +150,6 @@ void xml_put_element(GString *out, const struct xml_element *element)
 	xml_put_bare(out, element);
 	xml_put_text(out, &element->tail);
 }
-// NOLINTEND(misc-no-recursion)
 
 void xml_put_part(GString *out, const struct xml_part *part)
 {
