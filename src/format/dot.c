@@ -104,10 +104,10 @@ static void put_arc(const struct drawing *drawing, const struct place_figures *a
 	g_string_append(text, figures->recursive ? ", style=dashed, label=\"" : ", label=\"");
 	bool costed = figures->total && !drawing->calls;
 	if (costed)
-		units_amount(g_string_append(text, figures->estimated ? " ~" : " "),
+		units_amount(g_string_append(text, figures->estimated ? "  ~" : "  "),
 			     (double)figures->total, drawing->metric->unit);
 	if (figures->calls) {
-		units_count(g_string_append(text, costed ? "\\n " : " "), figures->calls);
+		units_count(g_string_append(text, costed ? "\\n  " : "  "), figures->calls);
 		g_string_append(text, "\u00d7");
 	}
 	g_string_append(text, "\"];\n");

@@ -45,7 +45,7 @@ struct reader {
 	const char *function_file, *line_file; // Inlining makes them differ.
 	uint32_t function;		       // For `current`; PROFILE_NONE until a line needs it.
 	uint64_t position[POSITION_LIMIT];
-	bool not_counted;
+	bool not_counted, has_root;
 
 	GArray *calls;	   // Of struct arc, whose metric comes after all the events.
 	GArray *reentries; // Of struct arc: the costs that the profile does not get.
@@ -154,8 +154,10 @@ static const char *take_location(struct reader *reader, struct span *line, uint3
 		reader->thread_index = profile_add_thread(reader->profile, reader->thread);
 	reader->in_body = true;
 	*location = PROFILE_NONE;
-	if (g_str_equal(reader->current.function, CALLGRIND_ROOT))
+	if (g_str_equal(reader->current.function, CALLGRIND_ROOT)) {
+		reader->has_root = true;
 		return NULL;
+	}
 	if (reader->function == PROFILE_NONE)
 		reader->function = add_function(reader, reader->current);
 	struct location place = {known(reader->line_file), 0, reader->function,
@@ -463,7 +465,8 @@ static bool read_file(struct reader *reader, GError **error)
 	if (!reader->events->len)
 		return fail(error, ERROR_DAMAGED, "there is no 'events:' line");
 	check_part(reader);
-	add_root_arcs(reader);
+	if (!reader->has_root)
+		add_root_arcs(reader);
 	add_calls(reader);
 	reader->profile->stackless = true;
 	return true;

@@ -12,8 +12,8 @@
 #define MIN_PERCENT 0.01
 enum {
 	ROW_HEIGHT = 17,
-	TOP_MARGIN = 50,
-	BOTTOM_MARGIN = 26,
+	TOP_MARGIN = 32,
+	BOTTOM_MARGIN = 42,
 	NAME_COLUMNS = 100,
 };
 
@@ -67,7 +67,7 @@ static void put_frame(const struct picture *picture, const struct function *func
 	put_escaped(text, function->name);
 	units_amount(g_string_append(text, " ("), (double)total, picture->unit);
 	g_string_append_printf(
-		text, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" fill=\"", width);
+		text, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" fill=\"", width);
 	put_colour(text, function);
 	// A sliver of a letter is only noise.
 	g_string_append_printf(text, "\"/><text x=\"3\" y=\"12\"%s>",
@@ -92,10 +92,11 @@ static void put_head(const struct picture *picture, const char *title)
 	g_string_append_printf(
 		picture->text,
 		"</text>\n"
-		"<text id=\"search\" x=\"1%%\" y=\"39\" fill=\"#555\"/>\n"
+		"<text id=\"search\" x=\"1%%\" y=\"%" PRIu64 "\" fill=\"#555\"/>\n"
 		"<text id=\"details\" x=\"1%%\" y=\"%" PRIu64 "\"/>\n"
 		"<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\" height=\"%" PRIu64 "\">\n",
-		height + TOP_MARGIN + ROW_HEIGHT, TOP_MARGIN, height);
+		height + TOP_MARGIN + 2 * ROW_HEIGHT, height + TOP_MARGIN + ROW_HEIGHT, TOP_MARGIN,
+		height);
 }
 
 // Of struct frame: those that are wide enough, each starting after its earlier siblings.

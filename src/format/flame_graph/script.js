@@ -51,7 +51,7 @@ function search(text) {
     }
   }
   const percent = (100 * matched / frames[0].width).toFixed(2);
-  searchLine.textContent = text ? `Frames with "${text}" hold ${percent}%.` : HINT;
+  searchLine.textContent = text ? `The frames drawn with "${text}" hold ${percent}%.` : HINT;
 }
 
 function ask() {
@@ -80,5 +80,5 @@ if (frames.length) {
   search("");
   zoom(zoomed);
   // The outermost frames are at the bottom.
-  window.addEventListener("load", () => frames[0].element.scrollIntoView());
+  window.addEventListener("load", () => window.scrollTo(0, document.documentElement.scrollHeight));
 }
