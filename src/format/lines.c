@@ -79,6 +79,7 @@ struct lines lines_start(const struct input *input)
 {
 	const char *text = (const char *)input->data;
 	struct lines lines = {{text, text + input->size}};
+	lines.ending = memchr(text, '\n', input->size) ? '\n' : '\r';
 	span_take(&lines.rest, "\xef\xbb\xbf");
 	return lines;
 }
@@ -87,7 +88,7 @@ bool lines_next(struct lines *lines, struct span *line)
 {
 	if (!span_size(lines->rest))
 		return false;
-	const char *end = memchr(lines->rest.start, '\n', span_size(lines->rest));
+	const char *end = memchr(lines->rest.start, lines->ending, span_size(lines->rest));
 	*line = (struct span){lines->rest.start, end ? end : lines->rest.end};
 	lines->rest.start = end ? end + 1 : lines->rest.end;
 	lines->number++;

@@ -79,12 +79,13 @@ const char *span_string(struct span text, GString *scratch);
 struct lines {
 	struct span rest;
 	size_t number; // Of the line last returned, from 1.
+	char ending;
 };
 
 // Steps over a byte-order mark.
 struct lines lines_start(const struct input *input);
 
-// The next line, without its LF or CRLF. False at the end.
+// The next line, without its LF, CRLF or (in a file with no LF) CR. False at the end.
 bool lines_next(struct lines *lines, struct span *line);
 
 // The next line that is not blank, trimmed. False at the end.

@@ -16,6 +16,7 @@ SAVINGS = {
     "gzip": gzip.compress,
     "gzip-members": lambda data: gzip.compress(data[:9]) + gzip.compress(data[9:]),
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
     "byte-order-mark": lambda data: b"\xef\xbb\xbf" + data,
     "blank-lines": lambda data: b"\n" + data.replace(b"\n", b"\n\n"),
     "no-last-newline": bytes.rstrip,
