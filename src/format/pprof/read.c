@@ -1,6 +1,7 @@
 // Fields come in any order and refer to each other, so the file is first indexed, and then read a
 // kind at a time: strings, types, mappings, functions, locations, samples.
 #include "format/lines.h"
+#include "format/pprof/tree.h"
 #include "format/pprof/wire.h"
 
 #include <inttypes.h>
@@ -47,6 +48,7 @@ struct reader {
 	struct profile *profile;
 	GArray *parts[PROFILE_STRING + 1]; // Of struct extent, by field number.
 	struct numbers header;
+	struct tree tree;
 	struct id_table mappings, functions, locations;
 	GArray *types;	       // Of struct value_type.
 	GArray *items, *stack; // Of uint64_t, for the message at hand.
@@ -350,6 +352,11 @@ static bool resolve_stack(struct reader *reader, uint32_t *dropped, GError **err
 			break;
 		}
 	}
+	if (!reader->stack->len) {
+		uint64_t unknown =
+			format_add_placeholder(reader->profile, UNKNOWN_FRAME, PROFILE_NONE);
+		g_array_append_val(reader->stack, unknown);
+	}
 	return true;
 }
 
@@ -357,24 +364,22 @@ static bool resolve_stack(struct reader *reader, uint32_t *dropped, GError **err
 static void place_cost(struct reader *reader, uint32_t dropped, struct cost *cost)
 {
 	struct profile *profile = reader->profile;
-	const uint64_t *stack = (const uint64_t *)reader->stack->data;
-	bool calls = cost->metric == reader->calls;
-	cost->node = cost->site = PROFILE_NONE;
-	for (uint32_t i = reader->stack->len; i-- > dropped;) {
-		uint32_t location = stack[i];
-		if (calls)
-			location = profile_function_location(
-				profile, profile_real_location(profile, location)->function);
-		cost->node = profile_add_node(profile, cost->node, location);
-	}
-	if (cost->node == PROFILE_NONE)
-		cost->node = format_unknown_node(profile);
-	if (!calls)
+	const uint64_t *stack = ARRAY_AT(uint64_t, reader->stack, dropped);
+	uint32_t depth = reader->stack->len - dropped;
+	cost->site = PROFILE_NONE;
+	if (cost->metric != reader->calls) {
+		cost->node = tree_add(&reader->tree, stack, depth);
 		return;
+	}
+	g_autofree uint64_t *whole = g_new(uint64_t, depth);
+	for (uint32_t i = 0; i < depth; i++)
+		whole[i] = profile_function_location(
+			profile, profile_real_location(profile, stack[i])->function);
+	cost->node = tree_add(&reader->tree, whole, depth);
 	profile_function(profile, profile_node_function(profile, cost->node))->flags |=
 		FUNCTION_COUNTED;
-	if (reader->stack->len > dropped + 1)
-		cost->site = stack[dropped + 1];
+	if (depth > 1)
+		cost->site = stack[1];
 }
 
 static bool append_numbers(struct cursor in, GArray *list, GError **error)
@@ -490,6 +495,7 @@ bool pprof_read(const struct input *input, const struct read_options *options,
 		input,
 		options,
 		profile,
+		.tree = tree_new(profile),
 		.mappings = {ARRAY_NEW(struct mapping_row), {sizeof(uint64_t)}},
 		.functions = {ARRAY_NEW(struct function_row), {sizeof(uint64_t)}},
 		.locations = {ARRAY_NEW(struct location_row), {sizeof(uint64_t)}},
@@ -514,6 +520,7 @@ bool pprof_read(const struct input *input, const struct read_options *options,
 		g_array_unref(tables[i]->rows);
 		intern_reset(&tables[i]->index);
 	}
+	tree_clear(&reader.tree);
 	g_array_unref(reader.types);
 	g_array_unref(reader.items);
 	g_array_unref(reader.stack);
