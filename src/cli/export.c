@@ -1,6 +1,7 @@
 // `fnprof export`: writes a profile in another tool's format.
 #include "cli/cli.h"
 #include "cli/input.h"
+#include "format/stacks.h"
 #include "profile/estimate.h"
 #include "util/output.h"
 
@@ -60,13 +61,22 @@ static bool set_picture(const struct format *format, const struct picture *pictu
 	return true;
 }
 
-static bool write_profile(const struct format *format, const struct profile *profile,
+static bool write_profile(const struct format *format, struct profile *profile,
 			  const struct write_options *options, FILE *out, GError **error)
 {
-	if (!(format->needs_stacks || options->tree) || !profile->arcs->len)
+	if (!format->needs_stacks && !options->tree)
 		return format->write(profile, options, out, error);
-	cli_message("The profile has no stacks, so these are estimated from its arcs. Self costs "
-		    "and calls per arc are exact.");
+	if (!profile->arcs->len) {
+		if (profile->call_detail != CALLS_BY_CONTEXT &&
+		    g_strcmp0(options->metric, METRIC_CALLS) == 0)
+			cli_message("note: Calls are not known by context here, so their stacks "
+				    "are cut short.");
+		stacks_trim_calls(profile);
+		return format->write(profile, options, out, error);
+	}
+	cli_message(
+		"note: The profile has no stacks, so these are estimated from its arcs. Self costs "
+		"and calls per arc are exact.");
 	g_autoptr(Profile) estimated = profile_estimate_stacks(profile, PROFILE_NONE);
 	return format->write(estimated, options, out, error);
 }

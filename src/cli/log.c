@@ -33,7 +33,7 @@ static bool filter_log(const struct command *command, int argc, char **argv, GEr
 		return false;
 	}
 	if (xml_cut_note(xml))
-		cli_message("%s", xml_cut_note(xml));
+		cli_message("note: %s", xml_cut_note(xml));
 	return output_commit(output, false, error);
 }
 

@@ -158,7 +158,7 @@ static bool folded_read(const struct input *input, const struct read_options *op
 
 	g_auto(NamedFrames) frames = named_frames_new(profile);
 	g_autoptr(GArray) steps = ARRAY_NEW(struct step);
-	struct trail trail = {.steps = steps};
+	struct trail trail = {SPAN(""), steps};
 	uint32_t columns = 1 + layout.differential;
 	struct lines lines = lines_start(input);
 	for (struct span line; next_stack(&lines, &line);) {

@@ -84,8 +84,6 @@ uint32_t format_positive_metric(const struct profile *profile, const struct writ
 // What a picture shows: "./prog: time 1.23 s (sampled)". The caller frees it.
 char *format_title(const struct profile *profile, uint32_t metric);
 
-const char *format_kind_name(enum metric_kind kind);
-
 // Refuses a file that has more metrics than any real one does.
 bool format_check_metrics(size_t count, GError **error);
 

@@ -45,21 +45,16 @@ uint32_t format_positive_metric(const struct profile *profile, const struct writ
 	return metric;
 }
 
-const char *format_kind_name(enum metric_kind kind)
-{
-	return (const char *[]){"counted", "sampled", "timed", "estimated"}[kind];
-}
-
 char *format_title(const struct profile *profile, uint32_t metric)
 {
 	const struct metric *shown = profile_metric(profile, metric);
 	GString *title = g_string_new(profile->command);
 	g_string_append_printf(title, "%s%s ", title->len ? ": " : "", shown->name);
 	units_amount(title, (double)profile_sum(profile, metric), shown->unit);
-	g_string_append_printf(title, " (%s", format_kind_name(shown->kind));
+	g_string_append_printf(title, " (%s", units_kind(shown->kind));
 	if (shown->total_kind != shown->kind)
 		g_string_append_printf(title, "; callers' shares %s",
-				       format_kind_name(shown->total_kind));
+				       units_kind(shown->total_kind));
 	return g_string_free(g_string_append_c(title, ')'), FALSE);
 }
 

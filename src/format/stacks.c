@@ -92,3 +92,20 @@ GArray *stacks_by_name(const struct profile *profile, uint32_t metric)
 	intern_reset(&builder.index);
 	return rows_in_order(branches);
 }
+
+void stacks_trim_calls(struct profile *profile)
+{
+	uint32_t calls = profile_find_metric(profile, METRIC_CALLS);
+	ARRAY_EACH(struct cost, cost, profile->costs) {
+		if (cost->metric != calls || profile->call_detail == CALLS_BY_CONTEXT)
+			continue;
+		struct node callee = *profile_node(profile, cost->node);
+		uint32_t caller = PROFILE_NONE;
+		if (profile->call_detail == CALLS_BY_ARC && callee.parent != PROFILE_NONE)
+			caller = profile_add_node(profile, PROFILE_NONE,
+						  profile_node(profile, callee.parent)->location);
+		else
+			cost->site = PROFILE_NONE;
+		cost->node = profile_add_node(profile, caller, callee.location);
+	}
+}

@@ -12,3 +12,6 @@ struct stack_row {
 
 // Of struct stack_row: parents first, siblings by name, and only stacks that have a cost.
 GArray *stacks_by_name(const struct profile *profile, uint32_t metric);
+
+// Cuts the path of each call down to the frames that `call_detail` vouches for.
+void stacks_trim_calls(struct profile *profile);

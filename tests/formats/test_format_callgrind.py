@@ -92,7 +92,8 @@ def test_samples(fnprof, column, samples):
 ], ids=["plain", "instructions", "uncompressed", "parts"])
 def test_valgrind_on_a_recursive_program(fnprof, column, program, tmp_path, options):
     def record(name, *words):
-        run("valgrind", "--tool=callgrind", f"--callgrind-out-file={tmp_path / name}", *words, program)
+        run("valgrind", "--tool=callgrind", f"--callgrind-out-file={name}", *words, program,
+            cwd=tmp_path)
         return next(path for path in tmp_path.glob(name + "*") if path.stat().st_size)
 
     path = record("tested", *options)

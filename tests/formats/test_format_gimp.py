@@ -78,8 +78,10 @@ def test_expand_and_resolve(log):
 
 
 def test_untouched_xml_is_spelled_as_elementtree_spells_it(log):
-    text = ("<?xml version='1.0'?><!-- a -->\r\n<gimp-performance-log\n a = 'x\"\ty&#10;&apos;'>\r\n"
-            "<info>é &#x1F600;\r > <!-- b --><e></e> '\" <f  />&quot;</info ></gimp-performance-log>\n")
+    text = ("<?xml version='1.0'?><!-- a -->\r\n<gimp-performance-log\n"
+            " a = 'x\"\ty&#10;&apos;'>\r\n"
+            "<info>é &#x1F600;\r > <!-- b --><e></e> '\" <f  />&quot;</info >"
+            "</gimp-performance-log>\n")
     expected = ElementTree.tostring(ElementTree.fromstring(text.encode()))
     assert log(text.encode(), "expand") == log(text.encode(), "resolve") == expected
 
@@ -105,7 +107,8 @@ def random_log(seed):
                 tail = rng.randint(0, len(old) - head)
                 new = [hex(rng.randint(1, 9)) for _ in range(rng.randint(0, 3))]
                 threads[tid] = rng.randint(0, 1), old[:head] + new + old[len(old) - tail:]
-                lines += [f'<thread id="{tid}" running="{threads[tid][0]}" head="{head}" tail="{tail}">',
+                lines += [f'<thread id="{tid}" running="{threads[tid][0]}"',
+                          f'head="{head}" tail="{tail}">',
                           *(f'<frame address="{address}" />' for address in new), "</thread>"]
             lines.append("</backtrace>")
         lines.append("</sample>")
@@ -162,7 +165,8 @@ def test_lines_are_counted_across_windows(fnprof):
 
 
 def test_no_entity_is_read(fnprof, refusal, put):
-    doctype = f'<!DOCTYPE gimp-performance-log [<!ENTITY e SYSTEM "{put("private", "other")}">]>\n<gimp'
+    other = put("private", "other")
+    doctype = f'<!DOCTYPE gimp-performance-log [<!ENTITY e SYSTEM "{other}">]>\n<gimp'
     text = EXAMPLE.replace("<gimp", doctype).replace("halfway", "&e;")
     assert "DOCTYPE" in refusal(text)
     for name in "expand", "resolve":

@@ -67,7 +67,8 @@ def test_unreadable_paths(fnprof, name, message):
 @pytest.mark.parametrize("name", [*TEXTS, "pprof"])
 def test_damaged_files_are_read_or_refused_but_never_crash(fnprof, put, name):
     if name == "pprof":
-        data = gzip.decompress(fnprof("export", "--to", "pprof", put(PERF_SCRIPT), text=False).stdout)
+        written = fnprof("export", "--to", "pprof", put(PERF_SCRIPT), text=False)
+        data = gzip.decompress(written.stdout)
     else:
         data = TEXTS[name].encode()
     rng = random.Random(name)
@@ -107,7 +108,8 @@ def test_a_full_disk_is_an_error(fnprof, put, to):
 
 def test_a_failed_export_leaves_the_earlier_file(fnprof, put):
     earlier = put("earlier", "out")
-    done = fnprof("export", "--to", "folded", "--metric", "tim", "-o", earlier, put("a 1\n"), status=2)
+    done = fnprof("export", "--to", "folded", "--metric", "tim", "-o", earlier, put("a 1\n"),
+                  status=2)
     assert "samples" in done.stderr
     assert earlier.read_text() == "earlier"
 

@@ -28,7 +28,7 @@ worker 2 4100/4102 [001] 1398.0: sched:sched_switch: prev_comm=a b 12 next_pid=0
 def test_example(stacks, report, put):
     path = put(EXAMPLE)
     assert stacks(path) == {"[libc.so.6];main;do_thing": 250000, "main;work(int)": 1000}
-    assert stacks("--metric", "samples", path) == {"[libc.so.6];main;do_thing": 1, "main;work(int)": 1}
+    assert stacks("--metric", "samples", path) == dict.fromkeys(stacks(path), 1)
     assert stacks("--metric", "sched:sched_switch", path) == {"[unknown]": 1}
     assert report(path)["unit"] == "ns"
     assert "/usr/bin/my prog (deleted)" in {row["module"] for row in report(path)["functions"]}
@@ -106,12 +106,12 @@ def test_stacks_match_stackcollapse(stacks, put, samples):
 def test_against_perf_report(column, report, program, put, tmp_path, record, script):
     data = tmp_path / "perf.data"
     try:
-        run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "500", *record, "-o", data, program, 300)
+        run("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "500", *record, "-o", data,
+            program, 300)
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("perf cannot record here")
     path = put(run("perf", "script", "-i", data, *script).stdout)
-    table = run("perf", "report", "-i", data, "--stdio", "--no-children", "-g", "none", "--no-inline",
-                "-F", "period,sym").stdout
-    periods = {name: int(period) for period, name in re.findall(r"^ *(\d+) +\[.\] (\S+)", table, re.M)}
-    assert column("self", path)["burn"] == periods["burn"]
+    table = run("perf", "report", "-i", data, "--stdio", "--no-children", "-g", "none",
+                "--no-inline", "-F", "period,sym").stdout
+    assert column("self", path)["burn"] == int(re.search(r"(\d+) +\[\.\] burn", table)[1])
     assert report(path)["total"] == int(re.search(r"Event count \(approx.\): (\d+)", table)[1])

@@ -80,7 +80,8 @@ def graph(fnprof):
 
 def test_dot_shows_names_as_they_are_and_true_totals(graph, put):
     nodes, edges, _ = graph("--min", 0, put(as_folded(WEIGHTS)))
-    assert {node[0]: int(node[1].split()[0].replace(",", "")) for node in nodes} == total_costs(WEIGHTS)
+    totals = {node[0]: int(node[1].split()[0].replace(",", "")) for node in nodes}
+    assert totals == total_costs(WEIGHTS)
     assert set(edges) == {pair for stack in WEIGHTS for frames in [stack.split(";")]
                           for pair in zip(frames, frames[1:])}
 
@@ -114,7 +115,8 @@ def test_the_tree_has_a_node_for_each_context(graph, put):
 
 
 def test_svg_is_drawn_by_graphviz(fnprof, put):
-    picture = ElementTree.fromstring(fnprof("export", "--to", "svg", put(as_folded(WEIGHTS))).stdout)
+    done = fnprof("export", "--to", "svg", put(as_folded(WEIGHTS)))
+    picture = ElementTree.fromstring(done.stdout)
     assert set(ODD_NAMES) <= {text.text for text in picture.iter(SVG + "text")}
 
 

@@ -6,7 +6,12 @@ DUMP = "".join(line + "\n" for line in [
     ">>>PC data", "user 2", "entSys 1", "tcp_recvmsg 3", "__copy_user 4", "0x3 1",
     ">>>function data", "0 top 0 0xa0 0xb0 ", "0xa0 user 2 ", "0xb0 entSys 1 0xc0 ",
     "0xc0 tcp_recvmsg 3 0xd0 ", "0xd0 __copy_user 4 "])
-TRACE = " (0)\n0: _start (5500)\n5500: f(int, char) (120)\n5620: 0x4010 (3)\n5623: _start (1)\n5624: g"
+TRACE = """ (0)
+0: _start (5500)
+5500: f(int, char) (120)
+5620: 0x4010 (3)
+5623: _start (1)
+5624: g"""
 
 
 def test_the_tree_and_the_table(column, put):

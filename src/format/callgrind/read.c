@@ -1,6 +1,7 @@
 // Each function here that reads a part of a line returns what is wrong with it, or NULL.
 #include "format/callgrind/callgrind.h"
 #include "format/lines.h"
+#include "report/units.h"
 
 #include <inttypes.h>
 
@@ -311,7 +312,7 @@ static const char *read_events(struct reader *reader, struct span value)
 		else if (g_str_has_suffix(meaning, "(bytes)") || span_ends(word, "(bytes)"))
 			unit = "bytes";
 		enum metric_kind kind = METRIC_ESTIMATED;
-		while (kind != METRIC_COUNTED && !g_str_has_prefix(meaning, format_kind_name(kind)))
+		while (kind != METRIC_COUNTED && !g_str_has_prefix(meaning, units_kind(kind)))
 			kind--;
 		struct event event = {profile_add_metric(reader->profile, name, unit, kind)};
 		g_array_append_val(reader->events, event);

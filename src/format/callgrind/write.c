@@ -1,5 +1,6 @@
 #include "format/callgrind/callgrind.h"
 #include "profile/stacks.h"
+#include "report/units.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -78,6 +79,8 @@ static void add_metric(struct writer *writer, uint32_t metric, const uint32_t *f
 			continue;
 		uint32_t site = cost->site != PROFILE_NONE ? cost->site
 							   : caller_location(profile, cost->node);
+		if (profile->call_detail == CALLS_BY_FUNCTION)
+			site = PROFILE_NONE;
 		struct entry entry =
 			metric == writer->calls
 				? entry_at(writer, site, functions[cost->node])
@@ -177,7 +180,7 @@ static void put_header(const struct writer *writer)
 		const struct metric *metric = profile_metric(profile, column_metric(writer, i));
 		g_autofree char *name = g_strdelimit(text_printable(metric->name), " :=", '_');
 		g_autofree char *unit = text_printable(metric->unit);
-		fprintf(out, "event: %s : %s %s (%s)\n", name, format_kind_name(metric->kind), name,
+		fprintf(out, "event: %s : %s %s (%s)\n", name, units_kind(metric->kind), name,
 			unit);
 		g_string_append_printf(events, " %s", name);
 	}

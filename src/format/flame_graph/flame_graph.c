@@ -67,7 +67,8 @@ static void put_frame(const struct picture *picture, const struct function *func
 	put_escaped(text, function->name);
 	units_amount(g_string_append(text, " ("), (double)total, picture->unit);
 	g_string_append_printf(
-		text, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" fill=\"", width);
+		text, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" fill=\"",
+		width);
 	put_colour(text, function);
 	// A sliver of a letter is only noise.
 	g_string_append_printf(text, "\"/><text x=\"3\" y=\"12\"%s>",
