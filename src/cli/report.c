@@ -200,6 +200,10 @@ static bool report(const struct command *command, int argc, char **argv, GError 
 	g_autoptr(Profile) estimate = loaded->stackless && needs_stacks(&request)
 					      ? profile_estimate_stacks(loaded, options.metric)
 					      : NULL;
+	// Self costs are exact by function, but these views split them further.
+	if (estimate)
+		profile_metric(estimate, options.metric)->kind =
+			profile_metric(estimate, options.metric)->total_kind;
 	const struct profile *profile = estimate ?: loaded;
 	g_autoptr(GPtrArray) tables = report_new();
 	if (!check_profile(&request, profile, options.metric, error) ||

@@ -10,7 +10,7 @@ struct sampling {
 	double runs;
 	double whole;	  // Everything that was sampled, also what filters and overhead took.
 	double weight;	  // Of the mean sample. 0 for exact figures, and NAN if it is not known.
-	uint32_t samples; // The metric that counts each figure's samples, or PROFILE_NONE.
+	uint32_t samples; // The metric that counts each figure's samples, where weights differ.
 };
 
 // One figure of one profile, summed over its runs.
@@ -42,7 +42,7 @@ static struct sampling sampling_of(const struct profile *profile, uint32_t index
 				fabs((double)profile_sum(profile, behind) +
 				     (double)profile_metric(profile, behind)->filtered_out) /
 				count;
-		sampling.samples = wall ? PROFILE_NONE : samples;
+		sampling.samples = wall || samples == index ? PROFILE_NONE : samples;
 	}
 	if (index == time)
 		sampling.whole += (double)MAX(profile->overhead, 0);
@@ -263,22 +263,27 @@ static void import_side(const struct diff *diff, enum side side, const uint32_t 
 static void compare_contexts(const struct contexts *contexts, const struct sampling *samplings,
 			     uint32_t metrics[SIDES][PARTS], bool totals, struct changes *all)
 {
-	int64_t *figures[SIDES][CALLS];
-	for (enum side side = OLD; side < SIDES; side++)
-		for (enum part part = VALUES; part < CALLS; part++)
-			figures[side][part] = (totals ? contexts_totals : contexts_self)(
-				contexts, metrics[side][part]);
+	int64_t *(*sum)(const struct contexts *, uint32_t) =
+		totals ? contexts_totals : contexts_self;
+	int64_t *values[SIDES], *samples[SIDES];
+	for (enum side side = OLD; side < SIDES; side++) {
+		values[side] = sum(contexts, metrics[side][VALUES]);
+		samples[side] = samplings[side].samples == PROFILE_NONE
+					? NULL
+					: sum(contexts, metrics[side][SAMPLES]);
+	}
 	for (uint32_t i = 0; i < contexts->all->len; i++) {
 		struct measure measures[SIDES];
 		for (enum side side = OLD; side < SIDES; side++)
-			measures[side] = (struct measure){figures[side][VALUES][i],
-							  figures[side][SAMPLES][i], NAN};
+			measures[side] = (struct measure){
+				values[side][i], samples[side] ? samples[side][i] : 0, NAN};
 		if (measures[OLD].value || measures[NEW].value)
 			*(totals ? &all[i].total : &all[i].self) = compare(samplings, measures);
 	}
-	for (enum side side = OLD; side < SIDES; side++)
-		for (enum part part = VALUES; part < CALLS; part++)
-			g_free(figures[side][part]);
+	for (enum side side = OLD; side < SIDES; side++) {
+		g_free(values[side]);
+		g_free(samples[side]);
+	}
 }
 
 struct changes *diff_contexts(const struct diff *diff, struct contexts **contexts)

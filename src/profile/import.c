@@ -42,11 +42,16 @@ uint32_t *import_locations(struct profile *into, const struct profile *from,
 
 uint32_t *import_nodes(struct profile *into, const struct profile *from, const uint32_t *locations)
 {
+	// The first nodes have nothing to join, and are quicker to index all at once.
+	bool first = !into->nodes->len;
+	if (first)
+		g_array_set_size(into->nodes, from->nodes->len);
 	uint32_t *map = g_new0(uint32_t, from->nodes->len);
 	for (uint32_t i = 0; i < from->nodes->len; i++) {
-		const struct node *node = profile_node(from, i);
-		map[i] = profile_add_node(into, import_index(map, node->parent),
-					  locations[node->location]);
+		const struct node *old = profile_node(from, i);
+		struct node node = {import_index(map, old->parent), locations[old->location]};
+		map[i] = first ? i : profile_add_node(into, node.parent, node.location);
+		*profile_node(into, map[i]) = node;
 	}
 	return map;
 }

@@ -141,16 +141,15 @@ static char *plain_spelling(const char *name)
 	return g_string_free(out, FALSE);
 }
 
-// Drops outer scopes until the name fits, but keeps the class of a method.
+// Drops outer scopes until the name fits, or has none left.
 static char *without_scopes(const char *name, int width)
 {
-	const char *kept = name, *inner = name;
+	const char *kept = name;
 	int excess = text_width(name) + text_width(text_ellipsis()) - width;
-	for (const char *at = name; *at && g_utf8_pointer_to_offset(name, kept) < excess;
-	     at = step(name, at)) {
+	for (const char *at = name; *at && excess > 0; at = step(name, at)) {
 		if (at[0] == ':' && at[1] == ':') {
-			kept = inner;
-			inner = at + 2;
+			excess -= (int)g_utf8_pointer_to_offset(kept, at + 2);
+			kept = at + 2;
 		}
 	}
 	return g_strconcat(kept == name ? "" : text_ellipsis(), kept, NULL);

@@ -97,6 +97,7 @@ bool categories_read(GArray *rules, const char *path, GError **error)
 	if (!g_utf8_validate_len(text, size, NULL))
 		return fail(error, ERROR_DAMAGED, "%s: not UTF-8 text", path);
 	struct lines lines = lines_start(&(struct input){(const uint8_t *)text, size});
+	uint32_t earlier = rules->len;
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	for (struct span line; lines_next_filled(&lines, &line);) {
 		const char *problem =
@@ -109,7 +110,8 @@ bool categories_read(GArray *rules, const char *path, GError **error)
 			return false;
 		}
 	}
-	return true;
+	return rules->len > earlier ||
+	       fail(error, ERROR_DAMAGED, "%s: there are no rules in it", path);
 }
 
 static uint32_t category_row(struct table *table, const char *name, bool always_shown)

@@ -64,7 +64,10 @@ static unsigned put_figure(GString *out, const struct table *table, enum column_
 	if (value == 0 || (self && row->no_self) || (share && !table->whole) ||
 	    (per_call && (!figures->counted || !figures->calls)))
 		return 0;
-	bool estimated = !self && figures->estimated;
+	// Where every total is an estimate, the heading says so.
+	bool estimated =
+		!self && figures->estimated &&
+		profile_metric(table->profile, table->metric)->total_kind != METRIC_ESTIMATED;
 	if (estimated)
 		g_string_append_c(out, '~');
 	if (share)

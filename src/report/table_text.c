@@ -15,7 +15,7 @@ enum {
 	LEAST_NAME = 12,
 	GOOD_NAME = 28,	   // Other columns are dropped to give names this much.
 	WIDEST_NAME = 100, // Where the width has no limit.
-	GOOD_SOURCE = 20,
+	GOOD_SOURCE = 26,
 	GOOD_GUIDES = 20,
 	GOOD_LISTING = 60,
 	WIDEST_GUIDES = 60,

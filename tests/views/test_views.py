@@ -169,7 +169,7 @@ def test_categories_go_to_the_innermost_frame(report, tmp_path):
 
 
 @pytest.mark.parametrize("text, message", [(b"io read\nalone\n", "line 2"),
-                                           (b"io 'read\n", "quote"),
+                                           (b"io 'read\n", "quote"), (b"", "no rules"),
                                            ("io read".encode("utf-16"), "UTF-8")])
 def test_bad_rules(fnprof, tmp_path, text, message):
     simple_profile(tmp_path / "profile.fnprof", {"main": 1})
