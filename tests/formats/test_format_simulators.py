@@ -59,3 +59,10 @@ def test_a_round_trip_keeps_the_table(fnprof, stacks, put):
 def test_a_trace_gives_self_ticks_and_owns_up_to_its_end(fnprof, column, put):
     assert column("self", put(TRACE)) == {"_start": 5501, "f(int, char)": 120, "0x4010": 3}
     assert "ends in g" in fnprof("report", "input").stderr
+
+
+def test_categories_as_profile_py_gives_them(report, put):
+    rules = put("copy __copy_user\nstack tcp_recvmsg\nsyscall entSys\nuser user\n", "rules")
+    rows = report("--categories", rules, "--no-builtin-categories", put(DUMP))["categories"]
+    assert {row["name"]: row["self"] for row in rows} == {
+        "copy": 4, "stack": 3, "user": 2, "syscall": 1, "other": 0}
