@@ -84,6 +84,10 @@ uint32_t format_positive_metric(const struct profile *profile, const struct writ
 // What a picture shows: "./prog: time 1.23 s (sampled)". The caller frees it.
 char *format_title(const struct profile *profile, uint32_t metric);
 
+// Writes `pending` and empties it, if it has at least `least` bytes.
+#define FORMAT_BLOCK (1 << 16)
+void format_flush(GString *pending, size_t least, FILE *out);
+
 // Refuses a file that has more metrics than any real one does.
 bool format_check_metrics(size_t count, GError **error);
 

@@ -58,6 +58,14 @@ char *format_title(const struct profile *profile, uint32_t metric)
 	return g_string_free(g_string_append_c(title, ')'), FALSE);
 }
 
+void format_flush(GString *pending, size_t least, FILE *out)
+{
+	if (pending->len < least)
+		return;
+	fwrite(pending->str, 1, pending->len, out);
+	g_string_truncate(pending, 0);
+}
+
 bool format_check_metrics(size_t count, GError **error)
 {
 	enum {

@@ -4,10 +4,6 @@
 #include "report/table.h"
 #include "report/units.h"
 
-enum {
-	BLOCK_SIZE = 1 << 16
-};
-
 struct writer {
 	const struct profile *profile;
 	const struct metric *metric;
@@ -17,14 +13,6 @@ struct writer {
 	uint32_t *frames;    // By function: its place in `listed`, plus 1.
 	GArray *listed, *stack;
 };
-
-static void flush(struct writer *writer, size_t least)
-{
-	if (writer->text->len < least)
-		return;
-	fwrite(writer->text->str, 1, writer->text->len, writer->out);
-	g_string_truncate(writer->text, 0);
-}
 
 static int by_stack(const void *left, const void *right)
 {
@@ -124,7 +112,7 @@ static int64_t put_profile(struct writer *writer, const struct sample *samples, 
 	for (uint32_t i = 0; i < count; i++) {
 		g_string_append(text, i ? ",\n" : "\n");
 		put_stack(writer, samples[i].node);
-		flush(writer, BLOCK_SIZE);
+		format_flush(text, FORMAT_BLOCK, writer->out);
 	}
 	g_string_append(text, "],\n\"weights\":[");
 	int64_t sum = 0;
@@ -198,7 +186,7 @@ static bool speedscope_write(const struct profile *profile, const struct write_o
 	put_profiles(&writer, samples);
 	put_frames(&writer);
 	g_string_append(text, "}\n");
-	flush(&writer, 0);
+	format_flush(text, 0, out);
 	return true;
 }
 

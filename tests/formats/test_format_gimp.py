@@ -64,6 +64,11 @@ def test_every_form_of_a_log_reads_the_same(stacks, log, put, filters):
     assert stacks("--metric", "wall", path) == ALL_THREADS
 
 
+def test_a_range_of_time(stacks, put):
+    assert stacks("--metric", "wall", "--time", "1.5ms..2.5ms", put(EXAMPLE)) == {
+        "main;work;0x310": 1, "0x999": 1}
+
+
 def test_expand_and_resolve(log):
     root = ElementTree.fromstring(log(EXAMPLE.encode(), "expand", "resolve"))
     samples = root.findall("samples/sample")

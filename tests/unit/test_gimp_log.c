@@ -26,9 +26,10 @@ static void markers_variables_and_times_are_kept(void **state G_GNUC_UNUSED)
 		g_string_append_printf(kept, "%d %s=%s; ", (int)reading->time, reading->variable,
 				       reading->value);
 	ARRAY_EACH(struct sample, sample, profile->samples)
-		g_string_append_printf(kept, "%d sample; ", (int)sample->time);
+		g_string_append_printf(kept, "%d %s; ", (int)sample->time,
+				       profile_metric(profile, sample->metric)->name);
 	assert_string_equal(kept->str, "6000 'scale <2>'; 5000 load=; 5000 limit=8; 9000 load=0.5; "
-				       "5000 sample; 9000 sample; ");
+				       "5000 wall; 9000 wall; 5000 samples; 9000 samples; ");
 }
 
 int main(void)

@@ -12,7 +12,8 @@ enum name_space {
 	NAME_SPACES
 };
 enum {
-	POSITION_LIMIT = 3
+	POSITION_LIMIT = 3,
+	NOTE_LIMIT = 10, // For totals that are wrong, of which each part may have some.
 };
 
 // A function, as the lines so far have spelled it. NULL is "not given".
@@ -283,7 +284,7 @@ static void check_part(struct reader *reader)
 		struct event *event = ARRAY_AT(struct event, reader->events, i);
 		int64_t total;
 		if (span_size(stated) && parse_cost(span_take_word(&stated), &total) &&
-		    total != event->sum)
+		    total != event->sum && reader->profile->notes->len < NOTE_LIMIT)
 			profile_add_note(reader->profile,
 					 "The file gives %" PRId64 " as the total of %s, but its "
 					 "lines add up to %" PRId64 ".",
@@ -344,7 +345,7 @@ static void read_event(struct reader *reader, struct span value)
 	const char *name =
 		intern(reader, span_trim((struct span){value.start, colon ?: value.end}));
 	if (strchr(name, '='))
-		profile_add_note(reader->profile, "The derived event '%s' is not computed.", name);
+		profile_add_note(reader->profile, "Derived events are not computed.");
 	else if (colon)
 		g_hash_table_insert(
 			reader->long_names, (char *)name,

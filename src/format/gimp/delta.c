@@ -197,7 +197,7 @@ bool delta_sample(struct delta *delta, const struct xml_element *sample, GError 
 				return false;
 		} else if (span_is(child->name, "backtrace")) {
 			// GIMP could not take the stacks, and will write the next ones in full.
-			if (child->self_closing && child == xml_child(sample, "backtrace"))
+			if (child->self_closing)
 				g_ptr_array_set_size(delta->threads, 0);
 			XML_CHILDREN(thread, child)
 				if (!update_thread(delta, thread, error))

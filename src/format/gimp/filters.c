@@ -2,18 +2,6 @@
 
 #include "format/gimp/delta.h"
 
-enum {
-	BLOCK_SIZE = 1 << 16
-};
-
-static void flush(GString *pending, size_t least, FILE *out)
-{
-	if (pending->len < least)
-		return;
-	fwrite(pending->str, 1, pending->len, out);
-	g_string_truncate(pending, 0);
-}
-
 static void put_string(GString *out, const GString *text)
 {
 	span_append(out, (struct span){text->str, text->str + text->len});
@@ -187,7 +175,7 @@ bool gimp_expand(struct xml *xml, FILE *out, GError **error)
 		} else {
 			xml_put_part(pending, &part);
 		}
-		flush(pending, part.kind == XML_END ? 0 : BLOCK_SIZE, out);
+		format_flush(pending, part.kind == XML_END ? 0 : FORMAT_BLOCK, out);
 	}
 	return true;
 }
@@ -256,7 +244,7 @@ static void release(const GString *held, const struct frames *frames, FILE *out)
 	for (const char *at = held->str, *end = at + held->len; at < end && !ferror(out);) {
 		if (*at) {
 			const char *start = at;
-			at += strnlen(at, BLOCK_SIZE);
+			at += strnlen(at, FORMAT_BLOCK);
 			span_append(pending, (struct span){start, at});
 		} else {
 			uint32_t number;
@@ -264,7 +252,7 @@ static void release(const GString *held, const struct frames *frames, FILE *out)
 			put_string(pending, frames_at(frames, number)->xml);
 			at += 1 + sizeof(number);
 		}
-		flush(pending, at == end ? 0 : BLOCK_SIZE, out);
+		format_flush(pending, at == end ? 0 : FORMAT_BLOCK, out);
 	}
 }
 

@@ -210,13 +210,14 @@ static uint32_t name_addresses(struct reader *reader)
 }
 
 // Past the limit, the timeline has every `stride`th sample, standing for those after it too.
-static void add_timeline(struct reader *reader, const struct stint *stint, struct cost cost,
-			 uint32_t stride)
+static void add_stint(struct reader *reader, const struct stint *stint, uint32_t node,
+		      uint32_t metric, uint32_t stride)
 {
+	profile_add_cost(reader->profile,
+			 (struct cost){node, metric, stint->thread, PROFILE_NONE, stint->count});
 	for (uint32_t i = 0; i < stint->count; i += stride) {
 		struct sample sample = {*ARRAY_AT(int64_t, reader->times, stint->first + i),
-					MIN(stride, stint->count - i), cost.node, cost.metric,
-					cost.thread};
+					MIN(stride, stint->count - i), node, metric, stint->thread};
 		g_array_append_val(reader->profile->samples, sample);
 	}
 }
@@ -234,19 +235,16 @@ static void add_costs(struct reader *reader)
 			frame->parent == PROFILE_NONE ? PROFILE_NONE : nodes[frame->parent],
 			ARRAY_AT(struct address, reader->addresses, frame->location)->location);
 	}
-	uint64_t running = 0;
+	uint64_t points = 0;
 	ARRAY_EACH(struct stint, stint, reader->stints)
-		running += stint->running ? stint->count : 0;
+		points += (uint64_t)stint->count * (1 + stint->running);
+	uint32_t stride = points / TIMELINE_LIMIT + 1;
 	ARRAY_EACH(struct stint, stint, reader->stints) {
 		uint32_t node = stint->stack == PROFILE_NONE ? format_unknown_node(profile)
 							     : nodes[stint->stack];
-		struct cost cost = {node, wall, stint->thread, PROFILE_NONE, stint->count};
-		profile_add_cost(profile, cost);
-		if (!stint->running)
-			continue;
-		cost.metric = samples;
-		profile_add_cost(profile, cost);
-		add_timeline(reader, stint, cost, running / TIMELINE_LIMIT + 1);
+		add_stint(reader, stint, node, wall, stride);
+		if (stint->running)
+			add_stint(reader, stint, node, samples, stride);
 	}
 }
 
