@@ -1,0 +1,33 @@
+// Where the parts of an x86-64 binary lie once it is loaded. Addresses are those of link time.
+#pragma once
+
+#include "symbols/cfi.h"
+#include "symbols/elf_file.h"
+
+struct layout {
+	const struct elf_file *file;
+	GArray *segments;   // Of GElf_Phdr: those that are loaded.
+	uint64_t low, high; // Around all of its code.
+	uint64_t entry;	    // Where the kernel starts it, or 0.
+	bool fixed;	    // It runs only at its link-time addresses.
+	struct cursor dynamic;
+	struct cfi_section eh_frame;
+	uint64_t eh_frame_header; // 0 unless it has a search table of the usual encoding.
+};
+
+// False if `file` is not loadable x86-64 code. Borrows `file`.
+bool layout_init(struct layout *layout, const struct elf_file *file);
+void layout_clear(struct layout *layout);
+
+// The file's bytes from `address` to the end of its segment; empty if it has none there.
+struct cursor layout_bytes(const struct layout *layout, uint64_t address);
+
+// The value of the dynamic section's first entry with `tag`, or 0. An entry whose value does not
+// matter, such as DT_TEXTREL, is found by layout_next_dynamic.
+uint64_t layout_dynamic(const struct layout *layout, uint64_t tag);
+
+// Reads on from `dynamic`, a copy of the layout's, to the next entry with `tag`.
+bool layout_next_dynamic(struct cursor *dynamic, uint64_t tag, uint64_t *value);
+
+// The table whose address and size the dynamic section gives under these tags; empty if none.
+struct cursor layout_table(const struct layout *layout, uint64_t address_tag, uint64_t size_tag);
