@@ -46,7 +46,8 @@
 // The kernel sets this bit of a robust futex when its owner dies.
 #define SUPERVISOR_DIED 0x40000000
 
-#define SLOW_SITE 0  // A site's stub found no slot for its caller, or its cell is new or has wrapped.
+#define SLOW_SITE \
+	0 // A site's stub found no slot for its caller, or its cell is new or has wrapped.
 #define SLOW_ENTRY 1 // An entry's stub could not tell its caller's context.
 #define SLOW_EDGE 2  // It could, but the edge is new.
 
@@ -59,6 +60,7 @@
 enum {
 	CODE_UNKNOWN = 1,	 // Callers that could not be found.
 	CODE_OTHER_CONTEXTS = 2, // Contexts past the memory limit.
+	CODE_GENERATED = 3,	 // Code that is in no file.
 	CODE_FIRST = 16,
 };
 
@@ -83,6 +85,12 @@ union cell {
 		uint32_t child;
 	};
 };
+
+// The number of the cell at `offset` from its context.
+static inline uint32_t cell_index(uint32_t offset)
+{
+	return (offset - sizeof(struct context)) / sizeof(union cell);
+}
 
 // Calls that have no cell, as their callee is not known from the site.
 struct edge {
@@ -118,8 +126,11 @@ struct memo {
 	} words[61];
 };
 
-struct table {
-	uint32_t offset, mask;
+union edge_table {
+	struct {
+		uint32_t offset, mask;
+	};
+	uint64_t both; // They change together.
 };
 
 struct arena {
@@ -144,7 +155,7 @@ struct arena {
 	// loader has yet to bind it.
 	uint64_t mark_sp, mark_target;
 	uint32_t mark_site, mark_function;
-	struct table edges;
+	union edge_table edges;
 	uint32_t slot_mask;
 	uint32_t stop_wanted; // Makes the agent trap as it leaves.
 	uint8_t *base;	      // The GS base.
@@ -211,7 +222,9 @@ struct agent_module {
 	const int32_t *eh_frame_header; // With a search table of the usual encoding, or NULL.
 };
 
-enum { MODULE_LIMIT = 4096 };
+enum {
+	MODULE_LIMIT = 4096
+};
 
 struct agent_modules {
 	uint64_t count;
@@ -222,7 +235,7 @@ struct agent_modules {
 struct agent_exports {
 	uint32_t site_hook, entry_hook;
 	uint32_t start_timer;
-	uint32_t notify, notified;
+	uint32_t supervisor, notify, notified;
 	uint32_t peek, peeked;
 	uint32_t syscall, syscall_end;
 	uint32_t compiled; // The C code runs from here to the end.

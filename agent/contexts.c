@@ -21,7 +21,8 @@ static uint32_t add_child(struct arena *arena, uint32_t parent, uint32_t functio
 		arena_allocate(arena, known ? known->context_size : sizeof(struct context), vital);
 	if (child) {
 		struct context *above = context_at(arena, parent);
-		*context_at(arena, child) = (struct context){function, parent, 0, above->first_child};
+		*context_at(arena, child) =
+			(struct context){function, parent, 0, above->first_child};
 		__atomic_store_n(&above->first_child, child, __ATOMIC_RELEASE);
 	}
 	return child;
@@ -51,7 +52,7 @@ uint32_t context_enter(struct arena *arena, uint32_t parent, uint32_t function)
 }
 
 // The entry for this edge, or the empty one where it belongs. entry_hook searches in the same way.
-static struct edge *find_edge(const struct arena *arena, struct table table, uint32_t parent,
+static struct edge *find_edge(const struct arena *arena, union edge_table table, uint32_t parent,
 			      uint32_t site, uint32_t function)
 {
 	struct edge *edges = arena_at(arena, table.offset);
@@ -65,18 +66,19 @@ static struct edge *find_edge(const struct arena *arena, struct table table, uin
 
 static bool make_room_for_edge(struct arena *arena, bool vital)
 {
-	struct table old = arena->edges;
+	union edge_table old = arena->edges;
 	if (arena->edge_count < old.mask / 3)
 		return true;
-	struct table table = {.mask = 2 * old.mask + 1};
-	table.offset = arena_allocate(arena, (table.mask + UINT64_C(1)) * sizeof(struct edge), vital);
+	union edge_table table = {.mask = 2 * old.mask + 1};
+	table.offset =
+		arena_allocate(arena, (table.mask + UINT64_C(1)) * sizeof(struct edge), vital);
 	if (!table.offset)
 		return vital && arena->edge_count < old.mask;
 	const struct edge *edges = arena_at(arena, old.offset);
 	for (const struct edge *edge = edges; edge <= edges + old.mask; edge++)
 		if (edge->parent)
 			*find_edge(arena, table, edge->parent, edge->site, edge->function) = *edge;
-	__atomic_store((uint64_t *)&arena->edges, (uint64_t *)&table, __ATOMIC_RELEASE);
+	__atomic_store_n(&arena->edges.both, table.both, __ATOMIC_RELEASE);
 	return true;
 }
 
@@ -85,8 +87,8 @@ static struct edge *edge_for(struct arena *arena, uint32_t parent, uint32_t site
 	struct edge *edge = find_edge(arena, arena->edges, parent, site, function);
 	if (edge->parent)
 		return edge;
-	if (!make_room_for_edge(arena, parent == arena->root ||
-					       context_at(arena, parent)->parent == arena->other_contexts))
+	if (!make_room_for_edge(arena, parent == arena->root || context_at(arena, parent)->parent ==
+									arena->other_contexts))
 		return NULL;
 	const struct agent_function *callee = function_of(arena, function);
 	uint32_t child = callee && callee->leaf ? parent : context_enter(arena, parent, function);

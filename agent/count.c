@@ -29,7 +29,8 @@ static uint64_t caller_sp(const struct site *site, const struct request *request
 {
 	if (site->kind == SITE_JUMP)
 		return request->sp;
-	uint64_t frame = (site->rule.base == CFI_SP ? request->sp + 8 : request->bp) + site->rule.offset;
+	uint64_t frame =
+		(site->rule.base == CFI_SP ? request->sp + 8 : request->bp) + site->rule.offset;
 	if (site->rule.kind == FRAME_INDIRECT)
 		frame = *(const uint64_t *)frame + site->rule.addend;
 	return frame - 8;
@@ -114,5 +115,6 @@ void agent_count(struct arena *arena, unsigned reason, const struct request *req
 		count_entry(arena, request);
 	else
 		enter(arena, request->sp, request->function,
-		      edge_add(arena, request->edge.parent, request->edge.site, request->function, 1));
+		      edge_add(arena, request->edge.parent, request->edge.site, request->function,
+			       1));
 }

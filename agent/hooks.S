@@ -10,7 +10,7 @@
 exports:
 	.long site_hook - exports, entry_hook - exports
 	.long start_timer - exports
-	.long notify - exports, notified - exports
+	.long supervisor - exports, notify - exports, notified - exports
 	.long agent_peek - exports, peeked - exports
 	.long injected - exports, injected_end - exports
 	.long compiled - exports
@@ -160,7 +160,6 @@ slow:
 // returned from clone, so rcx holds the place to resume and r11 is free: it points at the timer.
 start_timer:
 	lea rsp, [rsp - 128]
-	pushfq
 	push rax
 	push rcx
 	push rdx
@@ -196,20 +195,24 @@ start_timer:
 	pop rdx
 	pop rcx
 	pop rax
-	popfq
 	lea rsp, [rsp + 128]
 	jmp rcx
 
-// Stands in for the loader's empty debugger hook, with r11 pointing at the supervisor's futex.
+// The supervisor writes the address of its futex here.
+	.p2align 3
+supervisor:
+	.quad 0
+
+// Stands in for the loader's empty debugger hook, and stops for the supervisor.
 // SIGSTOP cannot be blocked, and unlike a trap it leaves the program's signal handling alone.
 notify:
 	push rax
 	push rcx
 	push rsi
 	push rdi
-	push r8
-	mov r8, r11
-1:	test dword ptr [r8], SUPERVISOR_DIED
+	push r11
+1:	mov rax, [rip + supervisor]
+	test dword ptr [rax], SUPERVISOR_DIED
 	jnz 2f
 	mov eax, __NR_gettid
 	syscall
@@ -220,7 +223,7 @@ notify:
 notified:
 	test eax, eax				// The supervisor answers with 1.
 	jz 1b					// A SIGCONT threw the signal away.
-2:	pop r8
+2:	pop r11
 	pop rdi
 	pop rsi
 	pop rcx

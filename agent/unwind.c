@@ -5,11 +5,17 @@
 // words that decided it. While those are unchanged, so is its result.
 #include "agent/agent.h"
 
-enum { MEMO_WORDS = sizeof(((struct memo *)0)->words) / sizeof(struct memo_word) };
+enum {
+	MEMO_WORDS = sizeof(((struct memo *)0)->words) / sizeof(struct memo_word)
+};
 
 // A register of the frame being looked at, which is read only if a rule needs it.
 struct saved {
-	enum { IN_REQUEST, ON_STACK, LOST } state;
+	enum {
+		IN_REQUEST,
+		ON_STACK,
+		LOST
+	} state;
 	uint64_t address;
 };
 
@@ -69,7 +75,8 @@ static struct saved restored(struct walk *walk, struct saved now, int16_t at, ui
 		return now;
 	if (at == SAVED_LOST)
 		return (struct saved){LOST};
-	return (struct saved){ON_STACK, at == SAVED_AT_BP ? read_register(walk, CFI_BP) : frame + at};
+	return (struct saved){ON_STACK,
+			      at == SAVED_AT_BP ? read_register(walk, CFI_BP) : frame + at};
 }
 
 // Moves to the entry of the function that `rule` describes.
@@ -131,7 +138,8 @@ uint32_t slot_owner(const struct arena *arena, uint64_t sp)
 	uint32_t context = *slot_at(arena, sp) >> 32;
 	if (!context)
 		return 0;
-	return slot_context(arena, sp, ((const struct context *)arena_at(arena, context))->function);
+	return slot_context(arena, sp,
+			    ((const struct context *)arena_at(arena, context))->function);
 }
 
 // Looks for a tail call between `site` and the last frame, which `site` led to. Returns the
@@ -145,7 +153,8 @@ static uint32_t find_jumper(struct walk *walk, uint32_t site)
 		return 0;
 	if (!callee && arena->mark_sp == frame->sp) {
 		const struct agent_module *module = module_of(arena, frame->function);
-		if (module && arena->mark_target == module->start + (frame->function - module->code_id))
+		if (module &&
+		    arena->mark_target == module->start + (frame->function - module->code_id))
 			callee = arena->mark_function;
 	}
 	frame->jumper = callee;

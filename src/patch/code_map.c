@@ -36,7 +36,8 @@ static GArray *read_unwind_entries(const struct layout *layout)
 // Until link_owners has run, `owner` holds the owner's start.
 static void add_range(struct code_map *map, struct code_range range)
 {
-	struct code_range *last = map->ranges->len ? code_map_range(map, map->ranges->len - 1) : NULL;
+	struct code_range *last =
+		map->ranges->len ? code_map_range(map, map->ranges->len - 1) : NULL;
 	if (last && last->end > range.start) {
 		if (!range.symbol) // A second unwind entry inside a function.
 			range.owner = last->owner;
@@ -86,10 +87,10 @@ static void merge_sources(struct code_map *map, const struct symtab *symtab, con
 		entry = next ? ARRAY_AT(struct unwind_entry, entries, next - 1) : NULL;
 		if (entry && entry->end <= start)
 			entry = NULL;
-		add_range(map, (struct code_range){
-				       start, symbol_end(layout, symbol, entry),
-				       symtab->symbols[symbol->owner].address - layout->low,
-				       entry ? entry->offset : UINT32_MAX, symbol->name});
+		add_range(map,
+			  (struct code_range){start, symbol_end(layout, symbol, entry),
+					      symtab->symbols[symbol->owner].address - layout->low,
+					      entry ? entry->offset : UINT32_MAX, symbol->name});
 	}
 }
 
@@ -101,7 +102,8 @@ static void add_plts(struct code_map *map)
 		const struct elf_section *section = &layout->file->sections[i];
 		if (!(section->flags & SHF_EXECINSTR) || !section->size ||
 		    layout_bytes(layout, section->address).size < section->size ||
-		    !(g_str_has_prefix(section->name, ".plt") || g_str_equal(section->name, ".iplt")))
+		    !(g_str_has_prefix(section->name, ".plt") ||
+		      g_str_equal(section->name, ".iplt")))
 			continue;
 		uint32_t start = section->address - layout->low, end = start + section->size;
 		uint32_t at = 0;
@@ -163,7 +165,8 @@ static void link_owners(struct code_map *map)
 {
 	for (uint32_t i = 0; i < map->ranges->len; i++) {
 		struct code_range *range = code_map_range(map, i);
-		uint32_t owner = range->owner == range->start ? i : code_map_find(map, range->owner);
+		uint32_t owner =
+			range->owner == range->start ? i : code_map_find(map, range->owner);
 		range->owner = owner == NO_RANGE ? i : owner;
 	}
 	// An owner that is itself a piece would make a chain.
@@ -224,8 +227,8 @@ static void start_reading(struct rule_reader *reader)
 	size_t offset = range->cfi, found_at;
 	struct cfi_entry entry;
 	reader->started = true;
-	reader->has_cfi = range->cfi != UINT32_MAX &&
-			  cfi_next_entry(&reader->map->layout->eh_frame, &offset, &found_at, &entry);
+	reader->has_cfi = range->cfi != UINT32_MAX && cfi_next_entry(&reader->map->layout->eh_frame,
+								     &offset, &found_at, &entry);
 	if (reader->has_cfi)
 		cfi_start(&reader->walk, &entry);
 	else if (code_map_range(reader->map, 0) + range->owner == range)

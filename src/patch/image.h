@@ -23,9 +23,9 @@ struct image {
 	uint8_t *bytes;
 	uint32_t size;
 	uint32_t functions_at, sites_at;
-	uint8_t *code;	       // The plan's, patched.
-	GArray *origins;       // Sorted.
-	uint32_t *window_stubs; // Where each window's link leads.
+	uint8_t *code;	   // The plan's, patched.
+	GArray *origins;   // Sorted.
+	GHashTable *traps; // From the position of each int3 to that of its stub.
 };
 
 // No image of `plan` is larger.

@@ -85,25 +85,28 @@ bool layout_init(struct layout *layout, const struct elf_file *file)
 {
 	*layout = (struct layout){.file = file, .segments = ARRAY_NEW(GElf_Phdr)};
 	GElf_Ehdr header;
-	if (file->machine != EM_X86_64 || file->address_size != 8 ||
+	if ((file->machine != EM_X86_64 && file->machine != EM_386) ||
 	    !gelf_getehdr(file->elf, &header))
 		return false;
+	layout->narrow = file->address_size == 4;
 	layout->entry = header.e_entry;
 	layout->fixed = header.e_type == ET_EXEC;
 	uint64_t eh_frame_header = 0;
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
-		if (segment.p_offset > file->size || segment.p_filesz > file->size - segment.p_offset)
+		if (segment.p_offset > file->size ||
+		    segment.p_filesz > file->size - segment.p_offset)
 			continue;
 		if (segment.p_type == PT_LOAD)
 			g_array_append_val(layout->segments, segment);
-		else if (segment.p_type == PT_DYNAMIC)
+		else if (segment.p_type == PT_DYNAMIC && !layout->narrow)
 			layout->dynamic =
 				(struct cursor){file->data + segment.p_offset, segment.p_filesz};
 		else if (segment.p_type == PT_GNU_EH_FRAME)
 			eh_frame_header = segment.p_vaddr;
 	}
-	find_eh_frame(layout, eh_frame_header);
+	if (!layout->narrow)
+		find_eh_frame(layout, eh_frame_header);
 	find_code(layout);
 	return layout->high && layout->high - layout->low < INT32_MAX;
 }

@@ -10,12 +10,13 @@ struct layout {
 	uint64_t low, high; // Around all of its code.
 	uint64_t entry;	    // Where the kernel starts it, or 0.
 	bool fixed;	    // It runs only at its link-time addresses.
+	bool narrow;	    // It is 32-bit code, of which only the extent is known.
 	struct cursor dynamic;
 	struct cfi_section eh_frame;
 	uint64_t eh_frame_header; // 0 unless it has a search table of the usual encoding.
 };
 
-// False if `file` is not loadable x86-64 code. Borrows `file`.
+// False if `file` is not loadable x86 code. Borrows `file`.
 bool layout_init(struct layout *layout, const struct elf_file *file);
 void layout_clear(struct layout *layout);
 

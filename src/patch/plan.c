@@ -49,8 +49,7 @@ static void choose_functions(struct plan *plan, const struct plan_options *optio
 		plan->functions[i] = (struct agent_function){
 			.start = range->start,
 			.context_size = sizeof(struct context),
-			.counted = callable &&
-				   (!options->wanted || options->wanted(range, options->data)),
+			.counted = callable && options->wanted[i],
 		};
 		plan->details[i].window = NO_WINDOW;
 		plan->marks[range->start] |= MARK_FUNCTION;
@@ -128,8 +127,20 @@ static void lay_out_rows(struct plan *plan)
 		if (caller->context_size >= 1 << 24)
 			plan->refusal = "one of its functions has over two million calls";
 	}
-	for (uint32_t i = 0; i < plan->map->ranges->len; i++)
-		plan->functions[i].leaf = plan->functions[i].counted && !plan->details[i].has_sites;
+	uint32_t cells = 0;
+	for (uint32_t i = 0; i < plan->map->ranges->len; i++) {
+		struct agent_function *function = &plan->functions[i];
+		function->leaf = function->counted && !plan->details[i].has_sites;
+		plan->details[i].first_cell = cells;
+		cells += cell_index(function->context_size);
+	}
+	plan->cell_sites = g_new(uint32_t, cells);
+	for (uint32_t i = 0; i < plan->sites->len && !plan->refusal; i++) {
+		const struct site *site = ARRAY_AT(struct site, plan->sites, i);
+		if (site->cell)
+			plan->cell_sites[plan->details[site->function].first_cell +
+					 cell_index(site->cell)] = i;
+	}
 }
 
 struct plan *plan_new(const struct code_map *map, const struct plan_options *options)
@@ -174,6 +185,7 @@ void plan_free(struct plan *plan)
 	g_free(plan->marks);
 	g_free(plan->functions);
 	g_free(plan->details);
+	g_free(plan->cell_sites);
 	g_array_unref(plan->sites);
 	g_array_unref(plan->site_plans);
 	g_array_unref(plan->loops);

@@ -9,10 +9,8 @@
 #include "patch/code_map.h"
 
 struct plan_options {
-	bool traps; // Whether int3 may be used, which needs the supervisor to stay.
-	// Whether to count the function in `range`. NULL counts all.
-	bool (*wanted)(const struct code_range *range, void *data);
-	void *data;
+	bool traps;	    // Whether int3 may be used, which needs the supervisor to stay.
+	const bool *wanted; // For each range, whether to count it.
 };
 
 // What is known about each byte of code.
@@ -23,6 +21,7 @@ enum mark {
 	MARK_FREE = 8,	      // Never run.
 	MARK_USED = 16,	      // Part of a window or an island.
 	MARK_FUNCTION = 32,   // A range starts here.
+	MARK_WINDOW = 64,     // A window does.
 };
 
 // How the program gets from a window's old place to its copy.
@@ -50,8 +49,9 @@ struct window {
 struct function_plan {
 	const char *uncounted; // Why, for a function that was wanted. Otherwise NULL.
 	uint32_t window;       // At its entry.
-	bool opaque;	 // It may jump to any of its own instructions,
-	bool frameless;	 // even with its frame empty.
+	uint32_t first_cell;   // In `cell_sites`.
+	bool opaque;	       // It may jump to any of its own instructions,
+	bool frameless;	       // even with its frame empty.
 	bool has_sites;
 };
 
@@ -71,14 +71,15 @@ struct loop {
 struct plan {
 	const struct code_map *map;
 	uint32_t size;
-	uint8_t *code, *marks;	 // `size` bytes of each.
+	uint8_t *code, *marks;		  // `size` bytes of each.
 	struct agent_function *functions; // One for each range, as are `details`.
 	struct function_plan *details;
 	GArray *sites, *site_plans; // In step, and sorted.
 	GArray *loops;		    // Sorted by function.
 	GArray *windows;
-	const char *refusal; // Why the binary must not be patched at all, or NULL.
-	bool uses_gs;	     // Then nothing else in its process may be, either.
+	uint32_t *cell_sites; // The site of each cell of each function's row.
+	const char *refusal;  // Why the binary must not be patched at all, or NULL.
+	bool uses_gs;	      // Then nothing else in its process may be, either.
 };
 
 // Borrows `map`. Never NULL.
@@ -90,7 +91,8 @@ const struct site *plan_site_at(const struct plan *plan, uint32_t at);
 
 static inline struct site_plan *plan_site_details(const struct plan *plan, const struct site *site)
 {
-	return ARRAY_AT(struct site_plan, plan->site_plans, site - (struct site *)plan->sites->data);
+	return ARRAY_AT(struct site_plan, plan->site_plans,
+			site - (struct site *)plan->sites->data);
 }
 
 // The planner's passes.

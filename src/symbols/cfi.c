@@ -129,7 +129,10 @@ static void save(struct cfi_state *state, uint64_t reg, int64_t at)
 static void restore(struct cfi_walk *walk, uint64_t reg)
 {
 	const struct frame_rule *initial = &walk->initial.rule;
-	save(&walk->state, reg, reg == CFI_BP ? initial->bp_at : reg == CFI_BX ? initial->bx_at : -8);
+	save(&walk->state, reg,
+	     reg == CFI_BP   ? initial->bp_at
+	     : reg == CFI_BX ? initial->bx_at
+			     : -8);
 }
 
 // Runs an instruction that says where a register is. False if `op` is no such instruction.

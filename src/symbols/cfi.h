@@ -67,7 +67,9 @@ struct cfi_entry {
 bool cfi_next_entry(const struct cfi_section *section, size_t *offset, size_t *found_at,
 		    struct cfi_entry *entry);
 
-enum { CFI_REMEMBERED = 6 };
+enum {
+	CFI_REMEMBERED = 6
+};
 
 struct cfi_state {
 	struct frame_rule rule;

@@ -43,8 +43,8 @@ uint32_t loop_label(const struct plan *plan, uint32_t function, uint32_t target)
 // Pushes the original's return address, so that unwinders and the callee see what they always did.
 static void emit_return_address(struct emitter *out, uint32_t address)
 {
-	EMIT(out, 0x50);	     // push rax
-	emit_origin(out, ORIGIN_NONE); // The stack is no longer as the original's rule has it.
+	EMIT(out, 0x50);		   // push rax
+	emit_origin(out, ORIGIN_NONE);	   // The stack is no longer as the original's rule has it.
 	EMIT(out, 0x50, 0x48, 0x8d, 0x05); // push rax; lea rax, [address]
 	emit_distance_to_code(out, address);
 	EMIT(out, 0x48, 0x89, 0x44, 0x24, 8, 0x58); // mov [rsp + 8], rax; pop rax
@@ -85,7 +85,8 @@ void emit_window(struct emitter *out, uint32_t index, bool labelled)
 	for (uint32_t at = window->start; at < window->end; at += insn.length) {
 		decode(plan->code + at, plan->size + 16 - at, &insn);
 		if (labelled && at - window->start < WINDOW_LABELS)
-			out->labels[window_label(plan, index, at - window->start)] = emit_position(out);
+			out->labels[window_label(plan, index, at - window->start)] =
+				emit_position(out);
 		emit_origin(out, at);
 		if (insn.flow <= FLOW_PADDING || insn.flow == FLOW_RETURN)
 			emit_moved(out, at, &insn);

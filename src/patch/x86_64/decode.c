@@ -32,6 +32,8 @@ static enum flow flow_of(const ZydisDecodedInstruction *decoded)
 	case ZYDIS_MNEMONIC_INT3:
 	case ZYDIS_MNEMONIC_IRETQ:
 	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_PUSHFQ: // These two would keep the trap flag if they were stepped.
+	case ZYDIS_MNEMONIC_POPFQ:
 	case ZYDIS_MNEMONIC_UD1:
 	case ZYDIS_MNEMONIC_UD2:
 		return FLOW_FIXED;
@@ -41,7 +43,8 @@ static enum flow flow_of(const ZydisDecodedInstruction *decoded)
 	if (!relative)
 		return FLOW_NEXT;
 	unsigned row = decoded->opcode >> 4;
-	return row == (decoded->opcode_map == ZYDIS_OPCODE_MAP_0F ? 8 : 7) ? FLOW_BRANCH : FLOW_FIXED;
+	return row == (decoded->opcode_map == ZYDIS_OPCODE_MAP_0F ? 8 : 7) ? FLOW_BRANCH
+									   : FLOW_FIXED;
 }
 
 static int64_t read_signed(const uint8_t *bytes, unsigned size)
@@ -63,7 +66,10 @@ static int64_t read_signed(const uint8_t *bytes, unsigned size)
 // an instruction's shape, or is 16 or more if that is not for the table to know.
 static size_t read_prefixes(const uint8_t *code, size_t size, struct insn *insn, unsigned *kind)
 {
-	enum { SEGMENT = 0x40, OTHER = 0x80 };
+	enum {
+		SEGMENT = 0x40,
+		OTHER = 0x80
+	};
 	static const uint8_t prefixes[256] = {
 		[0x66] = 1,	  [0xf2] = 2,	    [0xf3] = 4,	      [0x67] = 16,
 		[0x26] = SEGMENT, [0x2e] = SEGMENT, [0x36] = SEGMENT, [0x3e] = SEGMENT,
@@ -85,8 +91,8 @@ static size_t read_prefixes(const uint8_t *code, size_t size, struct insn *insn,
 static void finish(const uint8_t *code, struct insn *insn)
 {
 	if (insn->immediate_size)
-		insn->immediate =
-			read_signed(code + insn->length - insn->immediate_size, insn->immediate_size);
+		insn->immediate = read_signed(code + insn->length - insn->immediate_size,
+					      insn->immediate_size);
 	// 90 is an exchange with REX.B, and a pause after F3.
 	if (insn->opcode == 0x11f ||
 	    (insn->opcode == 0x90 && !(insn->rex & REX_B) && code[0] != 0xf3))
@@ -127,7 +133,8 @@ static bool irregular(unsigned opcode)
 {
 	static const bool irregulars[0x400] = {
 		[0x62] = true,	[0x8f] = true,	[0xc4] = true,	[0xc5] = true, // Vector encodings.
-		[0xa0] = true,	[0xa1] = true,	[0xa2] = true,	[0xa3] = true, // Absolute addresses.
+		[0xa0] = true,	[0xa1] = true,	[0xa2] = true,	[0xa3] = true, // Absolute
+									       // addresses.
 		[0x10f] = true, [0x120] = true, [0x121] = true, [0x122] = true, [0x123] = true,
 	};
 	return irregulars[opcode];

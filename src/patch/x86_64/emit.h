@@ -7,7 +7,9 @@
 #include <string.h>
 
 // Labels are numbered: each site's stub, then the first bytes of each window's copy.
-enum { WINDOW_LABELS = 5 };
+enum {
+	WINDOW_LABELS = 5
+};
 
 struct emitter {
 	const struct plan *plan;

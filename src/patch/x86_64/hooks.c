@@ -104,7 +104,8 @@ void emit_site_fallback(struct emitter *out, const struct site *site, uint8_t *c
 	emit_distance(out, agent_exports()->site_hook);
 	uint32_t after_call = emit_position(out);
 	EMIT(out, 0xeb, (uint8_t)(resume - 2 - (after_call + 2))); // To the two pops.
-	emit_word(out, out->image->sites_at + site_label(out->plan, site) * sizeof(*site) - after_call);
+	emit_word(out,
+		  out->image->sites_at + site_label(out->plan, site) * sizeof(*site) - after_call);
 }
 
 void emit_entry_count(struct emitter *out, uint32_t function)

@@ -3,7 +3,9 @@
 #include "patch/x86_64/emit.h"
 
 // A longer window is not copied into the stub of each site that calls it.
-enum { INLINE_WINDOW = 16 };
+enum {
+	INLINE_WINDOW = 16
+};
 
 uint64_t image_size_limit(const struct plan *plan)
 {
@@ -95,17 +97,18 @@ static void emit_site(struct emitter *out, const struct site *site)
 	}
 }
 
-static void emit_window_stub(struct emitter *out, uint32_t index)
+static uint32_t emit_window_stub(struct emitter *out, uint32_t index)
 {
 	const struct window *window = ARRAY_AT(struct window, out->plan->windows, index);
 	align(out, 16);
-	out->image->window_stubs[index] = emit_position(out);
+	uint32_t stub = emit_position(out);
 	emit_origin(out, ORIGIN_NONE);
 	if (window->link == LINK_CALL)
 		EMIT(out, 0x48, 0x8d, 0x64, 0x24, 8); // lea rsp, [rsp + 8]
 	if (window->entry)
 		emit_entry_count(out, window->function);
 	emit_window(out, index, true);
+	return stub;
 }
 
 // Makes the four bytes before `end` in the binary's code the distance to `to` in the image.
@@ -124,6 +127,8 @@ static void link_window(struct image *image, const struct window *window, uint32
 		return;
 	case LINK_TRAP:
 		code[window->start] = 0xcc;
+		g_hash_table_insert(image->traps, GUINT_TO_POINTER(window->start),
+				    GUINT_TO_POINTER(stub));
 		return;
 	case LINK_CALL:
 		jump = window->end - 5;
@@ -144,7 +149,7 @@ static void link_window(struct image *image, const struct window *window, uint32
 	retarget(image, jump + 5, stub);
 }
 
-static void patch_code(const struct emitter *out)
+static void retarget_branches(const struct emitter *out)
 {
 	const struct plan *plan = out->plan;
 	struct image *image = out->image;
@@ -165,8 +170,6 @@ static void patch_code(const struct emitter *out)
 		    decode(plan->code + loop->start, plan->size + 16 - loop->start, &insn))
 			retarget(image, loop->start + insn.length, out->labels[label]);
 	}
-	for (uint32_t i = 0; i < plan->windows->len; i++)
-		link_window(image, ARRAY_AT(struct window, plan->windows, i), image->window_stubs[i]);
 }
 
 struct image *image_new(const struct plan *plan, const struct image_options *options)
@@ -178,7 +181,7 @@ struct image *image_new(const struct plan *plan, const struct image_options *opt
 		.code = g_memdup2(plan->code, plan->size),
 		.origins = g_array_sized_new(FALSE, FALSE, sizeof(struct origin),
 					     6 * (plan->sites->len + plan->windows->len)),
-		.window_stubs = g_new(uint32_t, plan->windows->len),
+		.traps = g_hash_table_new(NULL, NULL),
 	};
 	g_autofree uint32_t *labels = g_new0(uint32_t, window_label(plan, plan->windows->len, 0));
 	g_autoptr(GArray) fixups = ARRAY_NEW(struct fixup);
@@ -188,11 +191,13 @@ struct image *image_new(const struct plan *plan, const struct image_options *opt
 	emit_bytes(&out, agent_code, agent_size);
 	align(&out, 64);
 	for (uint32_t i = 0; i < plan->windows->len; i++)
-		emit_window_stub(&out, i);
+		link_window(image, ARRAY_AT(struct window, plan->windows, i),
+			    emit_window_stub(&out, i));
 	align(&out, 64);
 	image->functions_at = emit_position(&out);
 	if (plan->map->ranges->len)
-		emit_bytes(&out, plan->functions, plan->map->ranges->len * sizeof(*plan->functions));
+		emit_bytes(&out, plan->functions,
+			   plan->map->ranges->len * sizeof(*plan->functions));
 	image->sites_at = emit_position(&out);
 	if (plan->sites->len)
 		emit_bytes(&out, plan->sites->data, plan->sites->len * sizeof(struct site));
@@ -205,7 +210,7 @@ struct image *image_new(const struct plan *plan, const struct image_options *opt
 		uint32_t distance = labels[fixup->label] - (fixup->at + 4);
 		memcpy(image->bytes + fixup->at, &distance, sizeof(distance));
 	}
-	patch_code(&out);
+	retarget_branches(&out);
 	return image;
 }
 
@@ -216,7 +221,7 @@ void image_free(struct image *image)
 	g_free(image->bytes);
 	g_free(image->code);
 	g_array_unref(image->origins);
-	g_free(image->window_stubs);
+	g_hash_table_unref(image->traps);
 	g_free(image);
 }
 

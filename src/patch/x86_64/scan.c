@@ -7,7 +7,9 @@
 #include <string.h>
 
 // No entry window has an instruction that starts later than this.
-enum { ENTRY_BYTES = 5 };
+enum {
+	ENTRY_BYTES = 5
+};
 
 struct scan {
 	struct plan *plan;
@@ -69,7 +71,8 @@ static int64_t plt_pointer(const struct scan *scan, uint64_t at)
 	return 0;
 }
 
-static void add_site(struct scan *scan, enum site_kind kind, struct frame_rule rule, uint32_t callee)
+static void add_site(struct scan *scan, enum site_kind kind, struct frame_rule rule,
+		     uint32_t callee)
 {
 	struct plan *plan = scan->plan;
 	const struct insn *insn = &scan->insn;
@@ -81,12 +84,14 @@ static void add_site(struct scan *scan, enum site_kind kind, struct frame_rule r
 		pointer = (int64_t)scan->end + insn->displacement;
 	if (pointer != (int32_t)pointer)
 		pointer = 0;
-	gpointer likely = pointer ? g_hash_table_lookup(scan->pointers,
-							GSIZE_TO_POINTER(scan->layout->low + pointer))
-				  : NULL;
+	gpointer likely =
+		pointer ? g_hash_table_lookup(scan->pointers,
+					      GSIZE_TO_POINTER(scan->layout->low + pointer))
+			: NULL;
 	if (likely)
 		callee = function_at(scan, GPOINTER_TO_SIZE(likely) - scan->layout->low);
-	struct site site = {scan->end - 1, scan->range->owner, callee, (int32_t)pointer, rule, 0, kind};
+	struct site site = {scan->end - 1, scan->range->owner, callee, (int32_t)pointer, rule, 0,
+			    kind};
 	g_array_append_val(plan->sites, site);
 	g_array_append_val(plan->site_plans, details);
 	scan->details->has_sites = true;
@@ -101,7 +106,8 @@ static void scan_call(struct scan *scan)
 		if (callee == NO_FUNCTION)
 			pin(scan->plan, target);
 		if (callee == NO_FUNCTION && owner_at(scan, target) == scan->range->owner)
-			plan_give_up(scan->plan, scan->range->owner, "it calls into its own middle");
+			plan_give_up(scan->plan, scan->range->owner,
+				     "it calls into its own middle");
 	}
 	add_site(scan, SITE_CALL, rule_reader_at(&scan->rules, scan->at), callee);
 	// A call that never returns may be the last thing before another function.
@@ -138,7 +144,8 @@ static void pin_case(struct scan *scan, uint64_t target)
 {
 	pin(scan->plan, target);
 	if (target == scan->plan->functions[scan->range->owner].start)
-		plan_give_up(scan->plan, scan->range->owner, "a jump table leads to its first byte");
+		plan_give_up(scan->plan, scan->range->owner,
+			     "a jump table leads to its first byte");
 }
 
 // `jmp *table(,reg,8)`, with entries in this function.
@@ -180,7 +187,8 @@ static void scan_reference(struct scan *scan, uint64_t target)
 	}
 	pin(scan->plan, target);
 	// A label's address may be the base for a table of differences.
-	if (function_at(scan, target) == NO_FUNCTION && owner_at(scan, target) == scan->range->owner)
+	if (function_at(scan, target) == NO_FUNCTION &&
+	    owner_at(scan, target) == scan->range->owner)
 		scan->details->opaque = true;
 }
 
@@ -193,11 +201,13 @@ static void scan_plain(struct scan *scan)
 		if (scan->layout->fixed && insn->immediate - scan->layout->low < scan->plan->size)
 			pin(scan->plan, insn->immediate - scan->layout->low);
 		// As the first argument of arch_prctl, or the second of syscall.
-		scan->names_gs_call |= (insn->opcode == 0xbf || insn->opcode == 0xbe) &&
-				       (insn->immediate == ARCH_SET_GS || insn->immediate == ARCH_GET_GS);
+		scan->names_gs_call |=
+			(insn->opcode == 0xbf || insn->opcode == 0xbe) &&
+			(insn->immediate == ARCH_SET_GS || insn->immediate == ARCH_GET_GS);
 		scan->names_arch_prctl |= insn->immediate == __NR_arch_prctl;
 	} else if ((insn->opcode == 0x01 || insn->opcode == 0x03) && insn->rex & REX_W) {
-		scan->sum_register = insn->opcode == 0x01 ? insn_operand(insn) : (int)insn_reg(insn);
+		scan->sum_register =
+			insn->opcode == 0x01 ? insn_operand(insn) : (int)insn_reg(insn);
 		scan->sum_end = scan->end;
 	} else if (insn->opcode == 0x1ae && insn->modrm >= 0xc0 && (insn->modrm & 0x28) == 0x08 &&
 		   scan->plan->code[scan->at] == 0xf3) {
@@ -234,7 +244,8 @@ static void scan_unknown(struct scan *scan, uint32_t start, uint32_t end)
 		memcpy(&word, plan->code + at, sizeof(word));
 		uint64_t targets[] = {(int64_t)at + 4 + word, word - scan->layout->low};
 		for (int i = 0; i <= scan->layout->fixed; i++)
-			if (word && targets[i] < plan->size && plan->marks[targets[i]] & MARK_FUNCTION)
+			if (word && targets[i] < plan->size &&
+			    plan->marks[targets[i]] & MARK_FUNCTION)
 				pin(plan, targets[i]);
 	}
 }
@@ -304,8 +315,8 @@ static bool scan_range(struct scan *scan, uint32_t next_start)
 static void free_padding(struct plan *plan, uint32_t at)
 {
 	struct insn insn;
-	while (!(plan->marks[at] & (MARK_TARGET | MARK_PINNED | MARK_FUNCTION)) && at < plan->size &&
-	       decode(plan->code + at, plan->size + 16 - at, &insn) &&
+	while (!(plan->marks[at] & (MARK_TARGET | MARK_PINNED | MARK_FUNCTION)) &&
+	       at < plan->size && decode(plan->code + at, plan->size + 16 - at, &insn) &&
 	       (insn.flow == FLOW_PADDING || insn.opcode == 0xcc)) {
 		// Inside a function, a one-byte nop is likely an exception's landing pad.
 		if (plan->marks[at] & MARK_INSTRUCTION) {

@@ -37,7 +37,8 @@ static void set_marks(struct plan *plan, uint32_t start, uint32_t end, uint8_t m
 static bool can_follow(const struct plan *plan, const struct window *window, uint32_t at)
 {
 	const struct function_plan *details = &plan->details[window->function];
-	uint8_t barriers = MARK_PINNED | MARK_FUNCTION | MARK_USED | (window->entry ? 0 : MARK_TARGET);
+	uint8_t barriers =
+		MARK_PINNED | MARK_FUNCTION | MARK_USED | (window->entry ? 0 : MARK_TARGET);
 	return (plan->marks[at] & (barriers | MARK_INSTRUCTION)) == MARK_INSTRUCTION &&
 	       !(details->opaque && (details->frameless || !window->entry));
 }
@@ -69,6 +70,7 @@ static bool fill(const struct plan *plan, struct window *window, uint32_t size)
 static void claim(struct plan *plan, const struct window *window, uint32_t size)
 {
 	set_marks(plan, window->start, MAX(window->end, window->start + size), MARK_USED);
+	plan->marks[window->start] |= MARK_WINDOW;
 	if (window->link == LINK_ISLAND)
 		set_marks(plan, window->island, window->island + LONG_JUMP, MARK_USED);
 	g_array_append_val(plan->windows, *window);
@@ -77,8 +79,8 @@ static void claim(struct plan *plan, const struct window *window, uint32_t size)
 // Makes an island by moving ten bytes of some counted function's plain instructions.
 static bool make_island(struct plan *plan, uint32_t start)
 {
-	uint32_t range = plan->marks[start] & MARK_INSTRUCTION ? code_map_find(plan->map, start)
-							       : NO_RANGE;
+	uint32_t range =
+		plan->marks[start] & MARK_INSTRUCTION ? code_map_find(plan->map, start) : NO_RANGE;
 	if (range == NO_RANGE || plan->marks[start] & (MARK_FUNCTION | MARK_FREE))
 		return false;
 	struct window donor = {.start = start, .function = code_map_range(plan->map, range)->owner};
@@ -182,7 +184,8 @@ static const struct loop *first_loop(const struct plan *plan, uint32_t function)
 		else
 			high = middle;
 	}
-	const struct loop *loop = low < plan->loops->len ? ARRAY_AT(struct loop, plan->loops, low) : NULL;
+	const struct loop *loop =
+		low < plan->loops->len ? ARRAY_AT(struct loop, plan->loops, low) : NULL;
 	return loop && loop->function == function ? loop : NULL;
 }
 

@@ -1,0 +1,188 @@
+#include "record/signals.h"
+
+#include "patch/agent_code.h"
+#include "record/clock.h"
+#include "record/release.h"
+#include "record/restart.h"
+#include "record/sampler.h"
+#include "record/supervisor.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+// A loop can lie wholly in a window, so stepping has to give up at some point.
+enum {
+	STEP_LIMIT = 200
+};
+
+// If one of these comes while it is blocked, the kernel resets the program's handler.
+#define FAULTS                                                                                \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
+	 SIGNAL_BIT(SIGTRAP))
+
+// Where the int3 at `address` leads, or 0 if we put none there.
+static uint64_t trap_target(const struct space *space, uint64_t address)
+{
+	const struct loaded *module = space_module_at(space, address);
+	gpointer stub = module && module->image
+				? g_hash_table_lookup(module->binary->image->traps,
+						      GUINT_TO_POINTER(address - module->start))
+				: NULL;
+	return stub ? module->image + GPOINTER_TO_UINT(stub) : 0;
+}
+
+static bool is_in_stubs(const struct space *space, uint64_t pc)
+{
+	if (space_original_pc(space, pc) != pc || trap_target(space, pc - 1))
+		return true;
+	// At a patched entry, a tail call's mark has yet to be read.
+	const struct loaded *module = space_module_at(space, pc);
+	const uint8_t entry = MARK_FUNCTION | MARK_WINDOW;
+	return module && module->image &&
+	       (module->binary->plan->marks[pc - module->start] & entry) == entry;
+}
+
+// Deals with a fault or a trap that our own code caused. False if it is not one.
+static bool handle_own_fault(struct tracee *thread, const siginfo_t *info,
+			     struct user_regs_struct *regs)
+{
+	struct space *space = thread->space;
+	uint64_t agent = space_agent_at(space, regs->rip), stub;
+	if (info->si_signo != SIGTRAP) {
+		if (!agent || regs->rip != agent + agent_exports()->peek)
+			return false;
+		regs->rip = agent + agent_exports()->peeked;
+		regs->rax = 0;
+	} else if (info->si_code != SI_KERNEL) {
+		return false;
+	} else if ((stub = trap_target(space, regs->rip - 1))) {
+		regs->rip = stub;
+	} else if (regs->rip - 1 == space->loader_hook.address) {
+		memory_read(space, regs->rsp, &regs->rip, sizeof(regs->rip)); // It only returns.
+		regs->rsp += sizeof(regs->rip);
+		thread->loader_called = true;
+	} else if (regs->rip - 1 == space->leak_hook.address) {
+		regs->rip--;
+		release_for_leak_check(thread);
+	} else {
+		return agent; // It was asked to stop as it left.
+	}
+	tracee_set_regs(thread, regs);
+	return true;
+}
+
+// The agent's C code may take long, so it is run to its end rather than stepped.
+static int run_a_little(struct tracee *thread, uint64_t pc, int signal)
+{
+	uint64_t agent = space_agent_at(thread->space, pc);
+	bool compiled = agent && thread->view && pc >= agent + agent_exports()->compiled;
+	if (compiled)
+		thread->view->arena->stop_wanted = true;
+	signal = tracee_run(thread, compiled ? PTRACE_CONT : PTRACE_SINGLESTEP, signal);
+	if (compiled)
+		thread->view->arena->stop_wanted = false;
+	return signal;
+}
+
+bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
+{
+	struct space *space = thread->space;
+	if (!is_in_stubs(space, regs->rip))
+		return true;
+	uint64_t mask = tracee_get_mask(thread);
+	tracee_set_mask(thread, ~FAULTS);
+	bool stuck = false;
+	for (int steps = 0, requeue = 0; !stuck && (requeue || is_in_stubs(space, regs->rip));
+	     steps++) {
+		siginfo_t info;
+		if (!run_a_little(thread, regs->rip, requeue) ||
+		    !tracee_get_signal(thread, &info) || !tracee_get_regs(thread, regs))
+			return false;
+		// A signal that was sent, and is delivered while blocked, goes back on the queue.
+		requeue = info.si_code <= 0 ? info.si_signo : 0;
+		if (requeue)
+			tracee_set_mask(thread, tracee_get_mask(thread) | SIGNAL_BIT(requeue));
+		else if (!handle_own_fault(thread, &info, regs))
+			// The program's own fault will come again when it is let run.
+			stuck = info.si_signo != SIGTRAP ||
+				(steps >= STEP_LIMIT && space_original_pc(space, regs->rip));
+	}
+	tracee_set_mask(thread, mask);
+	return true;
+}
+
+// The handler sees the fault at the instruction's own address, as do core dumps. If it returns
+// there, the instruction has to run in its copy again.
+static void show_fault_in_place(struct tracee *thread, siginfo_t *info,
+				struct user_regs_struct *regs)
+{
+	uint64_t original = space_original_pc(thread->space, regs->rip);
+	if (!original || original == regs->rip)
+		return;
+	thread->fault = (struct fault){original, regs->rip, regs->rsp};
+	if ((uint64_t)info->si_addr == regs->rip)
+		info->si_addr = (void *)original;
+	regs->rip = original;
+	tracee_set_regs(thread, regs);
+	ptrace(PTRACE_SETSIGINFO, thread->tid, 0, info);
+}
+
+void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs)
+{
+	struct fault *fault = &thread->fault;
+	if (regs->rip == fault->address && regs->rsp == fault->sp) { // Out of rt_sigreturn.
+		regs->rip = fault->copy;
+		tracee_set_regs(thread, regs);
+		fault->address = 0;
+	} else if (regs->rsp - fault->sp < 1 << 16 && regs->orig_rax != SYS_rt_sigreturn &&
+		   ++fault->calls_above > 16) {
+		fault->address = 0; // The handler has jumped out, or returned elsewhere.
+	}
+}
+
+static void deliver(struct tracee *thread, siginfo_t *info, struct user_regs_struct *regs)
+{
+	int signal = info->si_signo;
+	if (SIGNAL_BIT(signal) & FAULTS && info->si_code > 0) {
+		if (handle_own_fault(thread, info, regs))
+			signal = 0;
+		else
+			show_fault_in_place(thread, info, regs);
+	} else if (is_in_stubs(thread->space, regs->rip)) {
+		if (!step_out_of_stubs(thread, regs))
+			return;
+		ptrace(PTRACE_SETSIGINFO, thread->tid, 0, info);
+	} else {
+		restart_interrupted(thread, regs, signal);
+	}
+	if (signal && space_image_at(thread->space, regs->rip))
+		thread->space->may_return_to_stub = true;
+	// Following the loader may take the thread out of this stop, so a signal goes first.
+	if (thread->loader_called && !signal)
+		supervisor_follow_loader(thread);
+	thread->stop_again |= thread->loader_called;
+	tracee_resume(thread, signal);
+}
+
+void signal_arrived(struct tracee *thread, int signal)
+{
+	siginfo_t info;
+	struct user_regs_struct regs;
+	if (!thread->space) {
+		tracee_resume(thread, signal);
+	} else if (signal == SIGSTOP && tracee_answer_loader(thread)) {
+		supervisor_follow_loader(thread);
+		tracee_resume(thread, 0);
+	} else if (tracee_get_signal(thread, &info) && tracee_get_regs(thread, &regs)) {
+		if (signal != CLOCK_SIGNAL || !clock_sent(&info)) {
+			deliver(thread, &info, &regs);
+			return;
+		}
+		sample_cpu(thread, &info, &regs);
+		// Before Linux 5.10, the timer's signal could come in the middle of a call.
+		if (-regs.rax == EINTR)
+			restart_interrupted(thread, &regs, 0);
+		tracee_resume(thread, 0);
+	}
+}
