@@ -85,18 +85,31 @@ static bool keep_time(struct profile *profile, const char *range, GError **error
 		return false;
 	if (!profile->samples->len)
 		return fail(error, ERROR_USAGE, "--time: the profile has no timeline");
+	bool had_samples = profile_find_metric(profile, METRIC_SAMPLES) != PROFILE_NONE;
 	keep_timed_metrics(profile);
+	// The timeline's entries are now the samples behind the time, however much it was thinned.
+	uint32_t time = profile_find_metric(profile, METRIC_TIME), samples = PROFILE_NONE;
+	if (had_samples && time != PROFILE_NONE &&
+	    profile_find_metric(profile, METRIC_SAMPLES) == PROFILE_NONE)
+		samples = profile_add_metric(profile, METRIC_SAMPLES, UNIT_COUNT, METRIC_SAMPLED);
 	g_array_set_size(profile->costs, 0);
 	g_array_set_size(profile->arcs, 0);
 	int64_t last = 0;
 	ARRAY_EACH(struct sample, sample, profile->samples) {
 		last = MAX(last, sample->time);
-		if (sample->time >= from && sample->time < to)
-			profile_add_cost(profile,
-					 (struct cost){sample->node, sample->metric, sample->thread,
-						       PROFILE_NONE, sample->value});
-		else
-			sample->value = 0;
+		bool kept = sample->time >= from && sample->time < to;
+		sample->value *= kept;
+		struct cost cost = {sample->node, sample->metric, sample->thread, PROFILE_NONE,
+				    sample->value};
+		if (kept)
+			profile_add_cost(profile, cost);
+		if (samples == PROFILE_NONE || sample->metric != time)
+			continue;
+		profile_metric(profile, samples)->filtered_out++;
+		cost.metric = samples;
+		cost.value = 1;
+		if (kept)
+			profile_add_cost(profile, cost);
 	}
 	if (!profile->costs->len)
 		profile_add_note(profile, "No sample is in the range %s. The last is at %.3f s.",

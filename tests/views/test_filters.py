@@ -74,6 +74,8 @@ def test_time_range(report, tmp_path, text, start, end):
     rows = report(run.save(tmp_path / "run"), "--time", text)["functions"]
     assert column(rows, "self") == self_by(run.samples[start:end], leaf)
     assert {row["calls"] for row in rows} == {None}
+    assert report("run", "--time", text, "--metric", "samples")["total"] == len(
+        run.samples[start:end])
 
 
 @pytest.mark.parametrize("options, message", [
