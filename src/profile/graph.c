@@ -103,7 +103,7 @@ static void search_from(struct graph *graph, struct search *search, uint32_t ver
 	}
 }
 
-static void find_cycles(struct graph *graph)
+void graph_find_cycles(struct graph *graph)
 {
 	g_autofree struct mark *marks = g_new0(struct mark, graph->count);
 	g_autofree bool *called = g_new0(bool, graph->count);
@@ -220,7 +220,7 @@ struct graph *graph_new(const struct profile *profile, uint32_t metric, const ui
 			graph->vertices[vertex].self += cost->value;
 	}
 	add_edges(graph, profile, metric, groups);
-	find_cycles(graph);
+	graph_find_cycles(graph);
 	g_autofree bool *measured = find_measured(profile, metric, groups, count);
 	add_totals(graph, measured);
 	add_shares(graph);

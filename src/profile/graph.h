@@ -37,6 +37,11 @@ struct graph *graph_new(const struct profile *profile, uint32_t metric, const ui
 			uint32_t count);
 void graph_free(struct graph *graph);
 
+// Sets the components, the order and the backward edges of a graph whose edges are in place. The
+// search starts at uncalled vertices and follows edges in order. A component is named after the
+// member that it entered first.
+void graph_find_cycles(struct graph *graph);
+
 typedef struct graph Graph;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)
 
