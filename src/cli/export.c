@@ -118,8 +118,12 @@ static bool export(const struct command *command, int argc, char **argv, GError 
 		return fail(error, ERROR_USAGE, "%s is not for a terminal: name a file with -o",
 			    format->name);
 	g_autoptr(Profile) profile = cli_input_load(&input, argc - 1, argv + 1, error);
-	return profile && write_profile(format, profile, &write_options, output->stream, error) &&
-	       output_commit(output, false, error);
+	if (!profile || !write_profile(format, profile, &write_options, output->stream, error) ||
+	    !output_commit(output, false, error))
+		return false;
+	if (format->caveat)
+		cli_message("note: %s", format->caveat);
+	return true;
 }
 
 static int run(const struct command *command, int argc, char **argv)

@@ -52,6 +52,7 @@ enum draws {
 struct format {
 	const char *name;
 	const char *summary;
+	const char *caveat; // What the writer must leave out or bend, as a sentence. Or NULL.
 	enum sniff_order order;
 	bool binary;	   // Not text, so not for a terminal.
 	bool needs_stacks; // The writer must be given estimated ones where there are only arcs.

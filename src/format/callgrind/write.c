@@ -275,6 +275,7 @@ static bool callgrind_write(const struct profile *profile, const struct write_op
 const struct format format_callgrind = {
 	.name = "callgrind",
 	.summary = "for KCachegrind and callgrind_annotate",
+	.caveat = "The format cannot say \"not counted\", so any such arc shows 1 call.",
 	.order = SNIFF_SHAPE,
 	.sniff = callgrind_sniff,
 	.read = callgrind_read,
