@@ -22,7 +22,8 @@ def own(values):
 
 def test_folded_calls_keep_recursion_as_a_leaf(stacks, recording):
     calls = stacks("--metric", "calls", recording)
-    assert {stack.partition("main;ping")[2]: n for stack, n in calls.items() if "ping" in stack} == {
+    below = {stack.partition("main;ping")[2]: n for stack, n in calls.items() if "ping" in stack}
+    assert below == {
         "": ROUNDS, ";burn": 6 * ROUNDS, ";pong": 5 * ROUNDS, ";pong;ping": 5 * ROUNDS,
         ";pong;burn": 5 * ROUNDS}
 
