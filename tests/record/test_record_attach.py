@@ -99,6 +99,24 @@ def test_a_sleep_outlasts_attaching_and_letting_go(target):
     assert target.process.finish().stdout == "0\n"
 
 
+def test_a_handler_from_before_attaching_returns_into_patched_code(target):
+    target.ask("fault")
+    before = target.belongings()["mappings"]
+    recorder = target.space.start_record("-p", target.pid)
+    # The program cannot answer from its handler, so it is watched from outside.
+    wait_until(lambda: target.belongings()["mappings"] != before
+               and process_status(target.pid)["State"].startswith("S"), "it runs again")
+    assert target.ask("return") == 7
+    interrupt(recorder)
+
+
+def test_a_handler_from_before_letting_go_returns_into_restored_code(target):
+    recorder = target.attach()
+    target.ask("fault")
+    interrupt(recorder)
+    assert target.ask("return") == 7
+
+
 def test_a_stopped_process_stays_stopped(target):
     def is_stopped():
         return process_status(target.pid)["State"].startswith("T")

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -116,6 +117,24 @@ KEEP long wakings(void)
 	return after.ru_nvcsw - before.ru_nvcsw;
 }
 
+// Stays in a signal handler, which struck among a function's first bytes, until a line comes.
+ASM_FUNCTION(second_faults, "xor %eax, %eax; add (%rdi), %eax; add $7, %eax; ret")
+int second_faults(void *);
+
+KEEP void on_fault(int number, siginfo_t *info, void *context)
+{
+	char line[64];
+	CHECK(write(1, "0\n", 2) == 2 && read(0, line, sizeof(line)) > 0);
+	mprotect(info->si_addr, 1, PROT_READ);
+}
+
+KEEP long fault(void)
+{
+	sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO},
+		  NULL);
+	return second_faults(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
 // The load: threads that check their own work, and end the program if it goes wrong.
 ASM_FUNCTION(early_call, "save %rax; call *%rsi; restore %rcx; ret")
 ASM_FUNCTION(short_steps, "xor %eax, %eax; inc %eax; nop; add %rdi, %rax; ret")
@@ -191,9 +210,10 @@ static void take_step(const char *word)
 		const char *word;
 		long (*run)(void);
 	} steps[] = {
-		STEP(call),    STEP(other),   STEP(contexts), STEP(burn),   STEP(nap),	 STEP(pid),
-		STEP(quit),    STEP(measure), STEP(code),     STEP(thread), STEP(child), STEP(hold),
-		STEP(wakings), STEP(load),    STEP(progress), {NULL, NULL},
+		STEP(call),  STEP(other),  STEP(contexts), STEP(burn), STEP(nap),
+		STEP(pid),   STEP(quit),   STEP(measure),  STEP(code), STEP(thread),
+		STEP(child), STEP(hold),   STEP(wakings),  STEP(load), STEP(progress),
+		STEP(fault), {NULL, NULL},
 	};
 	int i = 0;
 	while (steps[i].word && strcmp(steps[i].word, word) != 0)
