@@ -23,6 +23,7 @@
 #define ARENA_STOP_WANTED (ARENA_FIELDS + 0x24)
 #define ARENA_BASE (ARENA_FIELDS + 0x28)
 #define ARENA_SUPERVISOR (ARENA_FIELDS + 0x30)
+#define ARENA_MARK_RETURN (ARENA_FIELDS + 0x70)
 #define ARENA_CALLERS (-ARENA_HEADER_SIZE)
 #define ARENA_STACK_TOP (-0x200)
 #define ARENA_TIMER (-0x200)
@@ -61,6 +62,7 @@ enum {
 	CODE_UNKNOWN = 1,	 // Callers that could not be found.
 	CODE_OTHER_CONTEXTS = 2, // Contexts past the memory limit.
 	CODE_GENERATED = 3,	 // Code that is in no file.
+	CODE_FOLD = 4, // As a site: recursion through a function that is not counted.
 	CODE_FIRST = 16,
 };
 
@@ -167,7 +169,8 @@ struct arena {
 	uint32_t edge_count, retired_count;
 	uint32_t scratch, scratch_size;
 	uint32_t lost; // Calls were missed for want of memory.
-	uint8_t padding[16];
+	uint64_t mark_return; // The return address at the last marked jump through the PLT.
+	uint8_t padding[8];
 };
 
 _Static_assert(sizeof(struct arena) == ARENA_HEADER_SIZE, "the header's size");
@@ -179,6 +182,7 @@ ARENA_CHECK(timer.period, ARENA_TIMER + TIMER_PERIOD);
 ARENA_CHECK(timer.id, ARENA_TIMER + TIMER_ID);
 ARENA_CHECK(mark_sp, ARENA_MARK_SP);
 ARENA_CHECK(mark_site, ARENA_MARK_SITE);
+ARENA_CHECK(mark_return, ARENA_MARK_RETURN);
 ARENA_CHECK(edges, ARENA_EDGES);
 ARENA_CHECK(stop_wanted, ARENA_STOP_WANTED);
 ARENA_CHECK(supervisor, ARENA_SUPERVISOR);

@@ -144,17 +144,17 @@ uint32_t slot_owner(const struct arena *arena, uint64_t sp)
 
 // Looks for a tail call between `site` and the last frame, which `site` led to. Returns the
 // context of the function that jumped, if its slot still has it.
-static uint32_t find_jumper(struct walk *walk, uint32_t site)
+static uint32_t find_jumper(struct walk *walk, const struct caller *caller)
 {
 	struct arena *arena = walk->arena;
 	struct frame *frame = frame_at(walk, walk->depth - 1);
-	uint32_t callee = first_callee(arena, site);
+	uint32_t callee = first_callee(arena, caller->site);
 	if (callee == frame->function)
 		return 0;
 	if (!callee && arena->mark_sp == frame->sp) {
 		const struct agent_module *module = module_of(arena, frame->function);
-		if (module &&
-		    arena->mark_target == module->start + (frame->function - module->code_id))
+		if (arena->mark_return == caller->return_address ||
+		    (module && arena->mark_target == module->start + (frame->function - module->code_id)))
 			callee = arena->mark_function;
 	}
 	frame->jumper = callee;
@@ -172,7 +172,7 @@ static uint32_t climb(struct walk *walk)
 		struct caller caller = *caller_at(arena, read_word(walk, walk->sp));
 		if (!walk->depth)
 			walk->memo->site = caller.site;
-		uint32_t context = walk->depth ? find_jumper(walk, caller.site) : 0;
+		uint32_t context = walk->depth ? find_jumper(walk, &caller) : 0;
 		if (context) {
 			frame_at(walk, walk->depth - 1)->jumper = 0;
 			return context;
@@ -213,7 +213,11 @@ static uint32_t unwind(struct walk *walk)
 		struct frame frame = *frame_at(walk, --walk->depth);
 		if (frame.jumper)
 			context = context_enter(arena, context, frame.jumper);
-		context = context_enter(arena, context, frame.function);
+		uint32_t parent = context;
+		context = context_enter(arena, parent, frame.function);
+		// No count shows that recursion folded here, so an edge with no calls does.
+		if (!frame.counted && context && ((struct context *)arena_at(arena, context))->parent != parent)
+			edge_add(arena, parent, CODE_FOLD, frame.function, 0);
 		if (frame.counted && context)
 			slot_set(arena, frame.sp, frame.function, context);
 	}

@@ -73,7 +73,7 @@ static bool has_usable_rule(const struct site *site)
 static bool can_have_stub(const struct plan *plan, const struct site *site)
 {
 	if (!is_counted(plan, site->function) || !is_counted(plan, site->callee) ||
-	    !has_usable_rule(site))
+	    !has_usable_rule(site) || plan->marks[site->at] & MARK_FROZEN)
 		return false;
 	uint32_t window = plan->details[site->callee].window;
 	return window == NO_WINDOW || !ARRAY_AT(struct window, plan->windows, window)->calls;

@@ -167,7 +167,7 @@ uint64_t clock_start(struct injection *injection, bool cloned)
 		return 0; // It has been killed.
 	bool sampled = thread->session->options->command &&
 		       open_fine_clock(thread, thread->session->clock.period);
-	thread_note(thread, sampled ? "has threads whose time in the kernel was not sampled"
+	space_note(thread->space, "%s", sampled ? "has threads whose time in the kernel was not sampled"
 				    : "has threads whose CPU time could not be sampled");
 	return 0;
 }

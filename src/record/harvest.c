@@ -34,13 +34,13 @@ static void add_calls(struct harvest *harvest, uint32_t parent, uint32_t site, u
 		      uint64_t calls)
 {
 	const struct binary *binary = binary_with(harvest->binaries, function);
-	if (!binary)
+	if (!binary || (!calls && parent == PROFILE_NONE))
 		return;
 	if (function == binary->main_id)
 		parent = PROFILE_NONE;
 	struct cost cost = {
 		recording_node(harvest->recording, (struct raw_node){parent, function, true}),
-		RECORDED_CALLS, thread_record(harvest->thread), parent == PROFILE_NONE ? 0 : site,
+		RECORDED_CALLS, thread_record(harvest->thread), parent == PROFILE_NONE || site < CODE_FIRST ? 0 : site,
 		(int64_t)calls};
 	g_array_append_val(harvest->costs, cost);
 }
@@ -108,7 +108,7 @@ static void read_edges(struct harvest *harvest)
 		uint32_t parent = __atomic_load_n(&edge->parent, __ATOMIC_ACQUIRE);
 		uint64_t calls = __atomic_load_n(&edge->calls, __ATOMIC_RELAXED);
 		// A context that is newer than the walk above waits for the next harvest.
-		uint32_t found = parent && calls ? intern_find(&harvest->placed_index,
+		uint32_t found = parent && (calls || edge->site == CODE_FOLD) ? intern_find(&harvest->placed_index,
 							       harvest->placed, &parent)
 						 : INTERN_NONE;
 		if (found == INTERN_NONE)

@@ -85,7 +85,9 @@ static bool start(struct injection *injection)
 		rescue.rip -= 2;
 	}
 	injection->stack = regs->rsp - RED_ZONE - sizeof(rescue);
-	injection->started = memory_write(thread->space, injection->stack, &rescue, sizeof(rescue));
+	// A program that we started dies with us, and needs no rescue.
+	injection->started = thread->session->options->command ||
+			     memory_write(thread->space, injection->stack, &rescue, sizeof(rescue));
 	injection->failed = !injection->started;
 	return injection->started;
 }

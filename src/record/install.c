@@ -302,14 +302,11 @@ static void move_threads(const struct space *space, const struct loaded *module)
 	for (guint i = 0; i < space->threads->len; i++) {
 		const struct tracee *thread = space->threads->pdata[i];
 		struct user_regs_struct regs;
-		if (thread->state != THREAD_PARKED || !tracee_get_regs(thread, &regs) ||
-		    regs.rip - module->start >= module->binary->size ||
-		    space_original_pc(space, regs.rip))
-			continue;
-		uint32_t copy = image_find_copy(module->binary->image, regs.rip - module->start);
-		regs.rip = module->image + copy;
-		if (copy)
+		if (thread->state == THREAD_PARKED && tracee_get_regs(thread, &regs) &&
+		    space_module_at(space, regs.rip) == module) {
+			regs.rip = space_resume_pc(space, regs.rip);
 			tracee_set_regs(thread, &regs);
+		}
 	}
 }
 

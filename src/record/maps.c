@@ -10,7 +10,7 @@
 
 #define REACH UINT64_C(0x7f000000)
 // Below this, a null pointer with a large offset should go on faulting.
-#define LOWEST UINT64_C(0x10000000)
+#define LOWEST UINT64_C(0x100000)
 
 // START-END PERMISSIONS OFFSET MAJOR:MINOR INODE   PATH
 static bool parse(char *line, struct mapping *mapping)
@@ -31,7 +31,7 @@ static bool parse(char *line, struct mapping *mapping)
 bool maps_read(struct maps *maps, pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
-	*maps = (struct maps){NULL, ARRAY_NEW(struct mapping)};
+	*maps = (struct maps){tid, NULL, ARRAY_NEW(struct mapping)};
 	g_file_get_contents(path, &maps->text, NULL, NULL);
 	for (char *rest = maps->text, *line; (line = strsep(&rest, "\n"));) {
 		struct mapping mapping;
@@ -47,21 +47,14 @@ void maps_clear(struct maps *maps)
 	g_array_unref(maps->mappings);
 }
 
-uint64_t maps_reserve_near(struct maps *maps, uint64_t start, uint64_t end, uint64_t size)
+// Takes the highest `size` free bytes between `floor` and `ceiling`, or gives 0.
+static uint64_t reserve(struct maps *maps, uint64_t floor, uint64_t ceiling, uint64_t size)
 {
-	// Just below is best, where the kernel would put the next mapping. Above a program lies its
-	// heap, so that is left as much room as can be; above a library, the stack grows down.
-	bool low = start < LOWEST + size;
-	uint64_t ceiling = (low ? start + REACH : start) & ~UINT64_C(4095);
-	uint64_t floor = low ? end : MAX(LOWEST, end > REACH ? end - REACH : 0);
-	size = (size + 4095) & ~UINT64_C(4095);
+	const struct mapping *all = ARRAY_AT(struct mapping, maps->mappings, 0);
+	ceiling &= ~UINT64_C(4095);
 	for (guint i = maps->mappings->len + 1; i--;) {
-		const struct mapping *above = i < maps->mappings->len
-						      ? ARRAY_AT(struct mapping, maps->mappings, i)
-						      : NULL;
-		uint64_t top = above ? MIN(above->start, ceiling) : ceiling;
-		uint64_t bottom = i ? ARRAY_AT(struct mapping, maps->mappings, i - 1)->end : 0;
-		if (top >= MAX(bottom, floor) + size) {
+		uint64_t top = i < maps->mappings->len ? MIN(all[i].start, ceiling) : ceiling;
+		if (top >= MAX(i ? all[i - 1].end : 0, floor) + size) {
 			struct mapping reserved = {top - size, top, .path = ""};
 			g_array_insert_val(maps->mappings, i, reserved);
 			return reserved.start;
@@ -70,26 +63,53 @@ uint64_t maps_reserve_near(struct maps *maps, uint64_t start, uint64_t end, uint
 	return 0;
 }
 
+static uint64_t heap_start(pid_t tid)
+{
+	enum { START_BRK = 47 };
+	char text[2048];
+	proc_read(tid, "stat", text, sizeof(text));
+	const char *field = strrchr(text, ')');
+	for (int number = 3; field && number <= START_BRK; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+uint64_t maps_reserve_near(struct maps *maps, uint64_t start, uint64_t end, uint64_t size)
+{
+	size = (size + 4095) & ~UINT64_C(4095);
+	// Just below is where the kernel would put the next mapping. Above, a stack may grow down.
+	if (start > REACH)
+		return reserve(maps, end - REACH, start, size);
+	// A program at a fixed address has little room below it, and its heap grows above.
+	uint64_t heap = heap_start(maps->tid);
+	uint64_t address = reserve(maps, LOWEST, CLAMP(heap, start, start + REACH), size);
+	return address ? address : reserve(maps, end, start + REACH, size);
+}
+
+static int open_if_same(pid_t tid, const char *name, uint64_t inode)
+{
+	g_autofree char *path = tid ? g_strdup_printf("/proc/%d/%s", tid, name) : g_strdup(name);
+	struct stat status;
+	bool same = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == inode;
+	return same ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
 int mapping_open(const struct mapping *mapping, pid_t tid)
 {
-	g_autofree char *link =
-		g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 	g_autofree char *inside = g_strconcat("root", mapping->path, NULL);
+	g_autofree char *link = g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 	int fd = proc_open(tid, link, O_RDONLY); // For root alone.
 	if (fd < 0)
 		fd = proc_open(tid, inside, O_RDONLY | O_NONBLOCK);
-	if (fd >= 0)
-		return fd;
-	// A program that was deleted, or that has changed its root.
-	const char *others[] = {"exe", NULL};
-	for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
-		fd = others[i] ? proc_open(tid, others[i], O_RDONLY)
-			       : open(mapping->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		struct stat status;
-		if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
-			return fd;
-		if (fd >= 0)
-			close(fd);
+	if (fd < 0) // It has changed its root.
+		fd = open_if_same(0, mapping->path, mapping->inode);
+	if (fd < 0) // The file has no name any more, but the process may have it open.
+		fd = open_if_same(tid, "exe", mapping->inode);
+	g_autofree char *folder = g_strdup_printf("/proc/%d/fd", tid);
+	g_autoptr(GDir) descriptors = fd < 0 ? g_dir_open(folder, 0, NULL) : NULL;
+	for (const char *name; fd < 0 && descriptors && (name = g_dir_read_name(descriptors));) {
+		g_autofree char *entry = g_strconcat("fd/", name, NULL);
+		fd = open_if_same(tid, entry, mapping->inode);
 	}
-	return -1;
+	return fd;
 }

@@ -13,6 +13,7 @@ struct mapping {
 };
 
 struct maps {
+	pid_t tid;
 	char *text;
 	GArray *mappings; // Sorted.
 };

@@ -203,7 +203,7 @@ static void add_costs(struct naming *naming)
 				    raw->site ? location_of(naming, raw->site, false)
 					      : PROFILE_NONE,
 				    raw->value};
-		if (cost.metric != RECORDED_CALLS ||
+		if (cost.metric != RECORDED_CALLS || !cost.value ||
 		    profile_function(profile, profile_node_function(profile, cost.node))->flags &
 			    FUNCTION_COUNTED)
 			profile_add_cost(profile, cost);

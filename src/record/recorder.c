@@ -114,7 +114,12 @@ static void begin_ending(struct session *session)
 {
 	session->ending = true;
 	for (guint i = 0; i < session->spaces->len; i++)
-		space_park(session->spaces->pdata[i], release_space);
+		{
+		struct space *space = session->spaces->pdata[i];
+		if (session->root_ended)
+			space_note(space, "outlived the process that started it, and was recorded only until that ended");
+		space_park(space, release_space);
+	}
 }
 
 // Does what is due, and returns when something next will be.

@@ -152,7 +152,7 @@ void recording_add_calls(struct recording *recording, const GArray *costs)
 }
 
 // Takes over `costs`, and returns what they have beyond `taken`.
-static GArray *subtract(GArray *costs, const struct sums *taken)
+static GArray *subtract(GArray *costs, struct sums *taken)
 {
 	struct sums rest = sums_new();
 	ARRAY_EACH(const struct cost, cost, costs)
@@ -161,7 +161,7 @@ static GArray *subtract(GArray *costs, const struct sums *taken)
 		sums_add(&rest, *cost, -cost->value);
 	g_array_set_size(costs, 0);
 	ARRAY_EACH(const struct cost, cost, rest.costs)
-		if (cost->value > 0)
+		if (cost->value > 0 || intern_find(&taken->index, taken->costs, cost) == INTERN_NONE)
 			g_array_append_val(costs, *cost);
 	sums_clear(&rest);
 	return costs;

@@ -85,6 +85,17 @@ static int run_a_little(struct tracee *thread, uint64_t pc, int signal)
 	return signal;
 }
 
+// A fault or an int3 of the program's own, met while stepping, will come again when it is let run.
+static bool put_off_fault(const struct tracee *thread, const siginfo_t *info, struct user_regs_struct *regs)
+{
+	if (info->si_signo != SIGTRAP)
+		return true;
+	if (info->si_code != SI_KERNEL)
+		return false;
+	regs->rip--;
+	return tracee_set_regs(thread, regs);
+}
+
 bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
 {
 	struct space *space = thread->space;
@@ -104,8 +115,7 @@ bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
 		if (requeue)
 			tracee_set_mask(thread, tracee_get_mask(thread) | SIGNAL_BIT(requeue));
 		else if (!handle_own_fault(thread, &info, regs))
-			// The program's own fault will come again when it is let run.
-			stuck = info.si_signo != SIGTRAP ||
+			stuck = put_off_fault(thread, &info, regs) ||
 				(steps >= STEP_LIMIT && space_original_pc(space, regs->rip));
 	}
 	tracee_set_mask(thread, mask);
@@ -131,8 +141,8 @@ static void show_fault_in_place(struct tracee *thread, siginfo_t *info,
 void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs)
 {
 	struct fault *fault = &thread->fault;
-	if (regs->rip == fault->address && regs->rsp == fault->sp) { // Out of rt_sigreturn.
-		regs->rip = fault->copy;
+	if ((int64_t)regs->orig_rax < 0 && regs->rsp == fault->sp) { // Out of rt_sigreturn.
+		regs->rip = regs->rip == fault->address ? fault->copy : space_resume_pc(thread->space, regs->rip);
 		tracee_set_regs(thread, regs);
 		fault->address = 0;
 	} else if (regs->rsp - fault->sp < 1 << 16 && regs->orig_rax != SYS_rt_sigreturn &&

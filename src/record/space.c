@@ -81,7 +81,10 @@ static void add_module(struct space *space, const struct mapping *mapping, pid_t
 	struct binary *binary = NULL;
 	if (mapping->inode) {
 		int fd = mapping_open(mapping, tid);
-		binary = fd < 0 ? NULL : binaries_open(binaries, fd, mapping->path);
+		if (fd < 0)
+			space_note(space, "ran code from %s, which could not be opened, so it has neither names nor counts", mapping->path);
+		else
+			binary = binaries_open(binaries, fd, mapping->path);
 	} else if (g_str_equal(mapping->path, "[vdso]") && !space->narrow) {
 		binary = binaries_vdso(binaries);
 		space->vdso_end = mapping->end;
@@ -157,6 +160,25 @@ uint64_t space_original_pc(const struct space *space, uint64_t pc)
 	const struct plan *plan = module->binary->plan;
 	uint32_t at = pc - module->start;
 	return plan->marks[at] & MARK_USED && !(plan->marks[at] & MARK_WINDOW) ? 0 : pc;
+}
+
+uint64_t space_resume_pc(const struct space *space, uint64_t pc)
+{
+	const struct loaded *module = space_module_at(space, pc);
+	uint32_t copy = module && !space_original_pc(space, pc)
+				? image_find_copy(module->binary->image, pc - module->start)
+				: 0;
+	return copy ? module->image + copy : pc;
+}
+
+void space_note(const struct space *space, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *predicate = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_autofree char *note = g_strdup_printf("%s %s.", space->command, predicate);
+	g_hash_table_add(space->session->notes, (gpointer)g_intern_string(note));
 }
 
 guint space_arena_count(const struct space *space)

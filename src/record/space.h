@@ -27,9 +27,15 @@ uint64_t space_agent_at(const struct space *space, uint64_t address);
 // copy. 0 if the code there is the profiler's own.
 uint64_t space_original_pc(const struct space *space, uint64_t pc);
 
+// Where to run the program's instruction at `pc`: there, or in its copy if a patch lies over it.
+uint64_t space_resume_pc(const struct space *space, uint64_t pc);
+
 // The arenas of its threads, where one that has none gives NULL, and then the spare ones.
 guint space_arena_count(const struct space *space);
 struct arena_view *space_arena(const struct space *space, guint i);
+
+// Adds a note for the profile about the space's program, such as "was not sampled".
+void space_note(const struct space *space, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // Makes the counts of all that it has loaded unknown.
 void space_missed_calls(struct space *space, const char *reason);

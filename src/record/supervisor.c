@@ -35,7 +35,7 @@ void supervisor_set_up(struct space *space)
 	maps_read(&maps, first->tid);
 	install_survey(space, &maps, first->tid);
 	if (!space->modules->len)
-		thread_note(first, "could not be read, as it is set-user-ID or not readable");
+		space_note(space, "could not be read, as it is set-user-ID or not readable");
 	struct injection injection = injection_for(first);
 	install_agent(&injection, &maps);
 	if (!space->session->options->command)
@@ -54,8 +54,7 @@ static void follow_modules(struct tracee *thread)
 {
 	if (!install_follow_loader(thread)) {
 		space_missed_calls(thread->space, thread->space->uncounted);
-		thread_note(
-			thread,
+		space_note(thread->space,
 			"was recorded only until it loaded a library that uses the GS register");
 		space_park(thread->space, release_space);
 	}

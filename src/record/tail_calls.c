@@ -23,11 +23,13 @@ static struct context context_at(struct arena_view *view, uint32_t offset)
 static bool is_marked(const struct tracee *thread, const struct stack_frame *frame)
 {
 	const struct arena *arena = thread->view->arena;
-	const struct loaded *module = arena->mark_sp == frame->sp
-					      ? space_module_at(thread->space, arena->mark_target)
-					      : NULL;
-	return module &&
-	       module->binary->code_id + (arena->mark_target - module->start) == frame->function;
+	if (arena->mark_sp != frame->sp)
+		return false;
+	const struct loaded *module = space_module_at(thread->space, arena->mark_target);
+	uint64_t return_address = 0;
+	memory_read(thread->space, frame->sp, &return_address, sizeof(return_address));
+	return return_address == arena->mark_return ||
+	       (module && module->binary->code_id + (arena->mark_target - module->start) == frame->function);
 }
 
 // The context that `frame` was entered from, or 0. `*jumped` is set if that is known to be by a

@@ -53,12 +53,6 @@ void thread_read_name(struct tracee *thread)
 	recording_rename_thread(thread->session->recording, thread->record, name);
 }
 
-void thread_note(const struct tracee *thread, const char *predicate)
-{
-	g_autofree char *note = g_strdup_printf("%s %s.", thread->space->command, predicate);
-	g_hash_table_add(thread->session->notes, (gpointer)g_intern_string(note));
-}
-
 // The program has no descriptor for the pool, as opening one could change the numbers that its
 // other threads get. So it copies the mapping that it has, and points the copy elsewhere.
 static struct arena_view *map_arena(struct injection *injection)

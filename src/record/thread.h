@@ -17,6 +17,3 @@ uint32_t thread_record(struct tracee *thread);
 
 // Reads its name again, which programs may change at any time.
 void thread_read_name(struct tracee *thread);
-
-// Adds a note for the profile about the thread's program, such as "was not sampled".
-void thread_note(const struct tracee *thread, const char *predicate);

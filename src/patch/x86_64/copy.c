@@ -88,7 +88,7 @@ void emit_window(struct emitter *out, uint32_t index, bool labelled)
 			out->labels[window_label(plan, index, at - window->start)] =
 				emit_position(out);
 		emit_origin(out, at);
-		if (insn.flow <= FLOW_PADDING || insn.flow == FLOW_RETURN)
+		if (insn.flow <= FLOW_FAULT || insn.flow == FLOW_RETURN)
 			emit_moved(out, at, &insn);
 		else
 			emit_transfer(out, window->function, at, &insn);

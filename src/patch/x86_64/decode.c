@@ -25,17 +25,18 @@ static enum flow flow_of(const ZydisDecodedInstruction *decoded)
 		return relative ? FLOW_JUMP : extension == 4 ? FLOW_JUMP_INDIRECT : FLOW_FIXED;
 	case ZYDIS_MNEMONIC_RET:
 		return FLOW_RETURN;
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return FLOW_FAULT;
 	case ZYDIS_MNEMONIC_SYSCALL:
 	case ZYDIS_MNEMONIC_SYSENTER:
 	case ZYDIS_MNEMONIC_INT:
 	case ZYDIS_MNEMONIC_INT1:
-	case ZYDIS_MNEMONIC_INT3:
 	case ZYDIS_MNEMONIC_IRETQ:
-	case ZYDIS_MNEMONIC_HLT:
 	case ZYDIS_MNEMONIC_PUSHFQ: // These two would keep the trap flag if they were stepped.
 	case ZYDIS_MNEMONIC_POPFQ:
-	case ZYDIS_MNEMONIC_UD1:
-	case ZYDIS_MNEMONIC_UD2:
 		return FLOW_FIXED;
 	default:
 		break;

@@ -8,13 +8,14 @@
 enum flow {
 	FLOW_NEXT,
 	FLOW_PADDING, // A nop.
+	FLOW_FAULT, // It raises a signal, such as ud2 or int3.
 	FLOW_CALL,
 	FLOW_CALL_INDIRECT,
 	FLOW_BRANCH, // A conditional jump.
 	FLOW_JUMP,
 	FLOW_JUMP_INDIRECT,
 	FLOW_RETURN,
-	FLOW_FIXED, // It must run where it is: a system call, a trap, or a jump with no long form.
+	FLOW_FIXED, // It must run where it is: a system call, or a jump with no long form.
 };
 
 enum {

@@ -4,6 +4,11 @@
 
 #include <glib.h>
 
+static bool frame_is_by_sp(const struct frame_rule *rule)
+{
+	return rule->kind == FRAME_OFFSET && rule->base == CFI_SP;
+}
+
 static void move_sp(struct frame_guess *guess, int64_t down)
 {
 	guess->depth = (int32_t)((uint32_t)guess->depth + (uint32_t)down);
@@ -15,7 +20,7 @@ static void push(struct frame_guess *guess, int reg)
 {
 	move_sp(guess, 8);
 	int16_t *saved = reg == REG_BP ? &guess->rule.bp_at : reg == 3 ? &guess->rule.bx_at : NULL;
-	if (saved && !*saved && guess->depth < INT16_MAX)
+	if (saved && !*saved && (guess->rule.base == CFI_SP || guess->rule.base == CFI_BP) && guess->depth < INT16_MAX)
 		*saved = (int16_t)-guess->depth;
 }
 
@@ -78,11 +83,42 @@ static bool sets_sp(const struct insn *insn)
 	}
 }
 
+// gcc realigns a stack thus: `lea ANCHOR, [rsp + N]`, `and rsp, -32`, a frame by rbp, and then
+// `push ANCHOR`. It leaves with `lea rsp, [ANCHOR - N]`. False if `insn` is no part of that.
+static bool apply_realignment(struct frame_guess *guess, const struct insn *insn, const uint8_t *code)
+{
+	struct frame_rule *rule = &guess->rule;
+	bool lea = insn->opcode == 0x8d, realigned = guess->anchor && rule->base != CFI_SP;
+	if (lea && insn_base(insn, code) == REG_SP && insn->displacement == guess->depth &&
+	    frame_is_by_sp(rule) && insn_reg(insn) >= 8) { // These have the same numbers in DWARF.
+		guess->anchor = (int8_t)insn_reg(insn);
+	} else if (guess->anchor && insn->opcode == 0x83 && insn->modrm == 0xe4 && frame_is_by_sp(rule)) {
+		*rule = (struct frame_rule){.kind = FRAME_OFFSET, .base = guess->anchor, .bx_at = SAVED_LOST};
+	} else if (!realigned || rule->base == CFI_BP) {
+		return false;
+	} else if (insn->opcode == 0x89 && insn->modrm == 0xe5) { // mov rbp, rsp
+		rule->bp_at = SAVED_AT_BP;
+		guess->depth = 8;
+	} else if (insn->opcode == (0x50U | (guess->anchor & 7)) && insn->rex & REX_B) {
+		*rule = (struct frame_rule){-guess->depth, 0, SAVED_AT_BP, SAVED_LOST, CFI_BP, FRAME_INDIRECT};
+	} else {
+		return false;
+	}
+	return true;
+}
+
 static void apply(struct frame_guess *guess, const struct insn *insn, const uint8_t *code)
 {
 	unsigned opcode = insn->opcode;
 	int reg = (int)(opcode & 7) | (insn->rex & REX_B ? 8 : 0);
-	if (opcode >> 3 == 0x50 >> 3) {
+	if (apply_realignment(guess, insn, code))
+		return;
+	if (guess->rule.kind == FRAME_INDIRECT) {
+		if (opcode == 0x8d && insn_reg(insn) == REG_SP && insn_base(insn, code) == guess->anchor) {
+			*guess = (struct frame_guess){{.kind = FRAME_OFFSET, .base = CFI_SP}};
+			move_sp(guess, -(int64_t)insn->displacement);
+		}
+	} else if (opcode >> 3 == 0x50 >> 3) {
 		push(guess, reg);
 	} else if (opcode >> 3 == 0x58 >> 3) {
 		pop(guess, reg);

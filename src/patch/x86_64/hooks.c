@@ -182,6 +182,10 @@ static void emit_mark_target(struct emitter *out, const struct site *site)
 void emit_mark(struct emitter *out, const struct site *site)
 {
 	emit_mark_target(out, site);
+	if (site->pointer) {
+		EMIT(out, 0xff, 0x34, 0x24, GS, 0x8f, 0x04, 0x25); // push [rsp]; pop gs:[return]
+		emit_word(out, ARENA_MARK_RETURN);
+	}
 	emit_store(out, ARENA_MARK_SP, REG_SP);
 	emit_store_constant(out, ARENA_MARK_SITE, out->image->options.code_id + site->at);
 	emit_store_constant(out, ARENA_MARK_FUNCTION, function_id(out, site->function));

@@ -138,6 +138,7 @@ static void link_window(struct image *image, const struct window *window, uint32
 		}
 		break;
 	case LINK_ISLAND:
+	case LINK_PUN:
 		jump = window->island;
 		code[window->start] = 0xeb;
 		code[window->start + 1] = jump - (window->start + 2);

@@ -26,6 +26,7 @@ struct scan {
 	struct insn insn;
 	int sum_register; // The last 64-bit addition's result, and where it ended.
 	uint32_t sum_end;
+	uint32_t data_from; // The first place in the range that the range itself refers to.
 	bool jumps_by_table, names_gs_call, names_arch_prctl;
 };
 
@@ -105,7 +106,7 @@ static void scan_call(struct scan *scan)
 		callee = function_at(scan, target);
 		if (callee == NO_FUNCTION)
 			pin(scan->plan, target);
-		if (callee == NO_FUNCTION && owner_at(scan, target) == scan->range->owner)
+		if (callee == NO_FUNCTION && target != scan->end && owner_at(scan, target) == scan->range->owner)
 			plan_give_up(scan->plan, scan->range->owner,
 				     "it calls into its own middle");
 	}
@@ -195,8 +196,11 @@ static void scan_reference(struct scan *scan, uint64_t target)
 static void scan_plain(struct scan *scan)
 {
 	const struct insn *insn = &scan->insn;
+	uint64_t operand = (int64_t)scan->end + insn->displacement;
+	if (insn->rip_relative && operand > scan->range->start)
+		scan->data_from = MIN(scan->data_from, operand);
 	if (insn->opcode == 0x8d && insn->rip_relative) {
-		scan_reference(scan, (int64_t)scan->end + insn->displacement);
+		scan_reference(scan, operand);
 	} else if (insn->immediate_size >= 4) {
 		if (scan->layout->fixed && insn->immediate - scan->layout->low < scan->plan->size)
 			pin(scan->plan, insn->immediate - scan->layout->low);
@@ -299,13 +303,16 @@ static bool scan_range(struct scan *scan, uint32_t next_start)
 		if (scan->at == plan->functions[range->owner].start)
 			check_entry(scan);
 		scan_instruction(scan);
-		gs |= scan->insn.segment == 0x65;
+		gs |= scan->insn.segment == 0x65 && scan->at < scan->data_from;
 		if (scan->insn.flow != FLOW_PADDING)
 			runs_on = scan->insn.flow == FLOW_NEXT || scan->insn.flow == FLOW_BRANCH;
 	}
 	if (runs_on)
 		pin(plan, next_start);
 	read_relative_tables(scan);
+	// With no indirect jump, that place is no label, but constants among assembly code.
+	for (uint32_t at = scan->data_from; at < range->end && !scan->jumps_by_table; at++)
+		plan->marks[at] |= MARK_FROZEN;
 	plan->uses_gs |= gs || (scan->names_gs_call &&
 				(scan->names_arch_prctl || mentions_arch_prctl(scan->layout)));
 	return true;
@@ -315,7 +322,7 @@ static bool scan_range(struct scan *scan, uint32_t next_start)
 static void free_padding(struct plan *plan, uint32_t at)
 {
 	struct insn insn;
-	while (!(plan->marks[at] & (MARK_TARGET | MARK_PINNED | MARK_FUNCTION)) &&
+	while (!(plan->marks[at] & (MARK_TARGET | MARK_PINNED | MARK_FUNCTION | MARK_FROZEN)) &&
 	       at < plan->size && decode(plan->code + at, plan->size + 16 - at, &insn) &&
 	       (insn.flow == FLOW_PADDING || insn.opcode == 0xcc)) {
 		// Inside a function, a one-byte nop is likely an exception's landing pad.
@@ -353,6 +360,7 @@ void scan_code(struct plan *plan, GHashTable *pointers)
 		scan.range = range;
 		scan.details = &plan->details[range->owner];
 		scan.sum_register = INT_MAX;
+		scan.data_from = range->end;
 		scan.jumps_by_table = scan.names_gs_call = scan.names_arch_prctl = false;
 		g_array_set_size(tables, 0);
 		uint32_t sites = plan->sites->len, ends = paddings->len;

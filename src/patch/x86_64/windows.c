@@ -38,7 +38,7 @@ static bool can_follow(const struct plan *plan, const struct window *window, uin
 {
 	const struct function_plan *details = &plan->details[window->function];
 	uint8_t barriers =
-		MARK_PINNED | MARK_FUNCTION | MARK_USED | (window->entry ? 0 : MARK_TARGET);
+		MARK_PINNED | MARK_FUNCTION | MARK_USED | MARK_FROZEN | (window->entry ? 0 : MARK_TARGET);
 	return (plan->marks[at] & (barriers | MARK_INSTRUCTION)) == MARK_INSTRUCTION &&
 	       !(details->opaque && (details->frameless || !window->entry));
 }
@@ -46,22 +46,22 @@ static bool can_follow(const struct plan *plan, const struct window *window, uin
 // Takes instructions into `window` until it has `size` bytes, counting free ones after it.
 static bool fill(const struct plan *plan, struct window *window, uint32_t size)
 {
-	if (plan->marks[window->start] & MARK_USED)
+	if (plan->marks[window->start] & (MARK_USED | MARK_FROZEN))
 		return false;
 	window->falls_through = true;
 	window->calls = false;
 	for (window->end = window->start; window->end < window->start + size;) {
-		if (!window->falls_through)
+		if (!window->falls_through || plan->marks[window->end] & MARK_FREE)
 			return !window->calls && all_free(plan, window->end, window->start + size);
 		if (window->end > window->start && !can_follow(plan, window, window->end))
 			return false;
 		struct insn insn = insn_at(plan, window->end);
 		// The copy of a call pushes its return address first, which would move its operand.
-		if (insn.flow == FLOW_FIXED ||
+		if (insn.flow == FLOW_FIXED || (insn.flow == FLOW_FAULT && !window->entry) ||
 		    (insn_is_call(&insn) && insn_base(&insn, plan->code + window->end) == REG_SP))
 			return false;
 		window->calls = insn_is_call(&insn);
-		window->falls_through = !window->calls && !insn_ends_block(&insn);
+		window->falls_through = !window->calls && (!insn_ends_block(&insn) || insn.flow == FLOW_FAULT);
 		window->end += insn.length;
 	}
 	return true;
@@ -71,13 +71,14 @@ static void claim(struct plan *plan, const struct window *window, uint32_t size)
 {
 	set_marks(plan, window->start, MAX(window->end, window->start + size), MARK_USED);
 	plan->marks[window->start] |= MARK_WINDOW;
-	if (window->link == LINK_ISLAND)
+	if (window->link == LINK_ISLAND || window->link == LINK_PUN)
 		set_marks(plan, window->island, window->island + LONG_JUMP, MARK_USED);
 	g_array_append_val(plan->windows, *window);
 }
 
-// Makes an island by moving ten bytes of some counted function's plain instructions.
-static bool make_island(struct plan *plan, uint32_t start)
+// Makes room for an island by moving `size` bytes of a counted function's plain instructions, whose
+// own link takes only the first five.
+static bool make_island(struct plan *plan, uint32_t start, uint32_t size)
 {
 	uint32_t range =
 		plan->marks[start] & MARK_INSTRUCTION ? code_map_find(plan->map, start) : NO_RANGE;
@@ -86,9 +87,9 @@ static bool make_island(struct plan *plan, uint32_t start)
 	struct window donor = {.start = start, .function = code_map_range(plan->map, range)->owner};
 	if (!plan->functions[donor.function].counted ||
 	    start - plan->functions[donor.function].start < LONG_JUMP ||
-	    !fill(plan, &donor, 2 * LONG_JUMP) || donor.calls)
+	    !fill(plan, &donor, size) || donor.calls)
 		return false;
-	claim(plan, &donor, 2 * LONG_JUMP);
+	claim(plan, &donor, size);
 	return true;
 }
 
@@ -103,7 +104,7 @@ static bool find_island(struct plan *plan, struct window *window)
 			// A donor is at most nine bytes and then the longest instruction.
 			if (at < end && at + (making ? 24 : LONG_JUMP) > window->start)
 				continue;
-			if (making ? make_island(plan, at) : all_free(plan, at, at + LONG_JUMP)) {
+			if (making ? make_island(plan, at, 2 * LONG_JUMP) : all_free(plan, at, at + LONG_JUMP)) {
 				window->island = at + (making ? LONG_JUMP : 0);
 				return true;
 			}
@@ -124,6 +125,26 @@ static bool try_window(struct plan *plan, struct window window, uint32_t size, b
 		return false;
 	claim(plan, &window, size);
 	return true;
+}
+
+// A function of one byte has room for a short jump's opcode alone. If the next starts with a long
+// jump, that one's opcode serves as the distance, and the island has to be where it leads.
+static bool try_pun(struct plan *plan, struct window window)
+{
+	uint32_t next = code_map_find(plan->map, window.start + 1);
+	uint32_t index = next == NO_RANGE ? NO_WINDOW : plan->details[next].window;
+	const struct window *other = index == NO_WINDOW ? NULL : ARRAY_AT(struct window, plan->windows, index);
+	if (!other || other->start != window.start + 1 || other->link != LINK_JUMP ||
+	    window.start < 64 || !fill(plan, &window, 1))
+		return false;
+	window.link = LINK_PUN;
+	window.island = window.start + SHORT_JUMP + (int8_t)0xe9;
+	bool room = all_free(plan, window.island, window.island + LONG_JUMP);
+	for (uint32_t size = 2 * LONG_JUMP; !room && size < 5 * LONG_JUMP; size++)
+		room = make_island(plan, window.island + LONG_JUMP - size, size);
+	if (room)
+		claim(plan, &window, 1);
+	return room;
 }
 
 // Lengthens the window that ends at `start`, if there is one, up to the jump that ends at `end`.
@@ -147,6 +168,8 @@ static bool extend(struct plan *plan, uint32_t function, uint32_t start, uint32_
 bool place_jump(struct plan *plan, uint32_t function, uint32_t start, bool traps)
 {
 	struct insn jump = insn_at(plan, start);
+	if (plan->marks[start] & MARK_FROZEN)
+		return false;
 	if (plan->marks[start] & MARK_USED || (jump.branches && jump.immediate_size == 4))
 		return true;
 	if (jump.flow == FLOW_FIXED)
@@ -201,7 +224,7 @@ bool place_entry(struct plan *plan, uint32_t function, bool thorough, bool traps
 	if (!placed && thorough)
 		placed = try_window(plan, window, SHORT_JUMP, false) ||
 			 try_window(plan, window, LONG_JUMP, true) ||
-			 try_window(plan, window, SHORT_JUMP, true) ||
+			 try_window(plan, window, SHORT_JUMP, true) || try_pun(plan, window) ||
 			 (traps && try_window(plan, window, TRAP, true));
 	if (!placed)
 		return false;
