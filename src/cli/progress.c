@@ -25,6 +25,8 @@ void progress_show(struct progress_line *line, const struct record_progress *pro
 {
 	struct winsize size = {0};
 	bool wanted = progress && progress->elapsed >= QUIET_TIME && can_show(&size);
+	if (wanted && line->rows == size.ws_row && line->seconds == progress->elapsed / 1000000000)
+		return;
 	g_autoptr(GString) out = g_string_new(NULL);
 	if (line->rows && (!wanted || line->rows != size.ws_row)) {
 		g_string_append_printf(out, SAVE_CURSOR "\033[r\033[%u;1H\033[K" RESTORE_CURSOR,
@@ -39,7 +41,7 @@ void progress_show(struct progress_line *line, const struct record_progress *pro
 	}
 	if (wanted) {
 		g_autoptr(GString) text = g_string_new(NULL);
-		int seconds = (int)(progress->elapsed / 1000000000);
+		int seconds = line->seconds = (int)(progress->elapsed / 1000000000);
 		g_string_printf(text, "fnprof: recording for %d:%02d, ", seconds / 60,
 				seconds % 60);
 		units_count(text, (int64_t)progress->samples);

@@ -3,16 +3,9 @@
 #include "cli/progress.h"
 #include "cli/record_files.h"
 #include "cli/record_options.h"
-#include "report/report.h"
-#include "report/units.h"
+#include "cli/record_summary.h"
 
-#include <string.h>
 #include <unistd.h>
-
-enum {
-	TOP_FUNCTIONS = 10,
-	UNCOUNTED_SHOWN = 5,
-};
 
 struct run {
 	struct record_files files;
@@ -70,74 +63,6 @@ static void deliver(struct profile *profile, enum record_reason reason, void *da
 	}
 }
 
-static void print_uncounted(const struct profile *profile)
-{
-	unsigned count = 0;
-	ARRAY_EACH(const struct function, function, profile->functions) {
-		// Where a whole module was missed, a note says so.
-		bool noted = false;
-		ARRAY_EACH(const char *, note, profile->notes)
-			noted |= *function->uncounted && strstr(*note, function->uncounted);
-		if (*function->uncounted && !noted && ++count <= UNCOUNTED_SHOWN)
-			cli_message("could not count %s: %s", function->name, function->uncounted);
-	}
-	if (count > UNCOUNTED_SHOWN)
-		cli_message(
-			"could not count %u more functions; reports show their calls as unknown",
-			count - UNCOUNTED_SHOWN);
-}
-
-static void print_totals(const struct profile *profile, bool counted)
-{
-	int64_t cpu = profile_sum(profile, profile_find_metric(profile, METRIC_TIME));
-	g_autoptr(GString) text = g_string_new(NULL);
-	if (counted) {
-		units_count(text, profile_sum(profile, profile_find_metric(profile, METRIC_CALLS)));
-		g_string_append(text, " calls, ");
-	}
-	units_amount(text, (double)cpu, UNIT_NANOSECONDS);
-	g_string_append(text, " of CPU time in ");
-	units_count(text, profile_sum(profile, profile_find_metric(profile, METRIC_SAMPLES)));
-	g_string_append(text, " samples");
-	cli_message("%s", text->str);
-	g_string_assign(text, "estimated overhead ");
-	units_amount(text, (double)profile->overhead, UNIT_NANOSECONDS);
-	if (cpu)
-		g_string_append_printf(text, " (%.0f%%)",
-				       100.0 * (double)profile->overhead / (double)cpu);
-	cli_message("%s, charged to no function", text->str);
-}
-
-static void print_summary(const struct run *run, const struct record_options *options)
-{
-	const struct profile *profile = run->last;
-	if (!run->files.series) {
-		bool sampled = profile_sum(profile, 0) || options->no_count;
-		fputc('\n', stderr);
-		report_top_functions(profile,
-				     sampled ? 0 : profile_find_metric(profile, METRIC_CALLS),
-				     TOP_FUNCTIONS, stderr);
-		fputc('\n', stderr);
-		print_totals(profile, !options->no_count);
-	}
-	print_uncounted(profile);
-	ARRAY_EACH(const char *, note, profile->notes)
-		cli_message("%s", *note);
-	if (!run->last_path)
-		return;
-	bool plain = run->last_path[strspn(run->last_path,
-					   G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./_-")] == '\0';
-	g_autofree char *word = plain ? g_strdup(run->last_path) : g_shell_quote(run->last_path);
-	if (run->files.series)
-		cli_message("saved %u intervals, up to %s; `fnprof report` adds up those that it "
-			    "is given",
-			    run->files.intervals, word);
-	else if (g_str_equal(word, DEFAULT_PROFILE))
-		cli_message("saved %s; next: fnprof report [--tree]", word);
-	else
-		cli_message("saved; next: fnprof report [--tree] %s", word);
-}
-
 static int run_record(const struct command *command, int argc, char **argv)
 {
 	g_autofree char *output = NULL, *delay = NULL, *every = NULL;
@@ -176,7 +101,7 @@ static int run_record(const struct command *command, int argc, char **argv)
 	else if (run.failed)
 		status = STATUS_FAILED;
 	if (run.last && !quiet)
-		print_summary(&run, &options);
+		record_summary_print(run.last, run.last_path, &run.files, &options, &result);
 	profile_free(run.last);
 	g_free(run.last_path);
 	record_files_clear(&run.files);

@@ -2,6 +2,8 @@
 
 #include "util/array.h"
 
+#include <string.h>
+
 // Version 1; a pc-relative pointer, an unsigned count and header-relative entries, of 4 bytes each.
 #define USUAL_EH_FRAME_HEADER 0x3b031b01
 
@@ -16,10 +18,11 @@ struct cursor layout_bytes(const struct layout *layout, uint64_t address)
 	return (struct cursor){0};
 }
 
-bool layout_next_dynamic(struct cursor *dynamic, uint64_t tag, uint64_t *value)
+static bool find_dynamic(const struct layout *layout, uint64_t tag, uint64_t *value)
 {
-	for (uint64_t found; (found = cursor_uint(dynamic, 8)) != DT_NULL;) {
-		*value = cursor_uint(dynamic, 8);
+	struct cursor dynamic = layout->dynamic;
+	for (uint64_t found; (found = cursor_uint(&dynamic, 8)) != DT_NULL;) {
+		*value = cursor_uint(&dynamic, 8);
 		if (found == tag)
 			return true;
 	}
@@ -28,9 +31,14 @@ bool layout_next_dynamic(struct cursor *dynamic, uint64_t tag, uint64_t *value)
 
 uint64_t layout_dynamic(const struct layout *layout, uint64_t tag)
 {
-	struct cursor dynamic = layout->dynamic;
 	uint64_t value;
-	return layout_next_dynamic(&dynamic, tag, &value) ? value : 0;
+	return find_dynamic(layout, tag, &value) ? value : 0;
+}
+
+bool layout_has_text_relocations(const struct layout *layout)
+{
+	uint64_t ignored;
+	return find_dynamic(layout, DT_TEXTREL, &ignored) || layout_dynamic(layout, DT_FLAGS) & DF_TEXTREL;
 }
 
 struct cursor layout_table(const struct layout *layout, uint64_t address_tag, uint64_t size_tag)
@@ -38,6 +46,14 @@ struct cursor layout_table(const struct layout *layout, uint64_t address_tag, ui
 	struct cursor in = layout_bytes(layout, layout_dynamic(layout, address_tag));
 	in.size = MIN(in.size, layout_dynamic(layout, size_tag));
 	return in;
+}
+
+bool layout_links(const struct layout *layout, const char *name)
+{
+	struct cursor names = layout_table(layout, DT_STRTAB, DT_STRSZ);
+	g_autofree char *whole = g_strconcat(" ", name, NULL);
+	*whole = '\0';
+	return names.size && memmem(names.data, names.size, whole, strlen(name) + 2);
 }
 
 static void find_eh_frame(struct layout *layout, uint64_t header_address)

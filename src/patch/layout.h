@@ -23,12 +23,14 @@ void layout_clear(struct layout *layout);
 // The file's bytes from `address` to the end of its segment; empty if it has none there.
 struct cursor layout_bytes(const struct layout *layout, uint64_t address);
 
-// The value of the dynamic section's first entry with `tag`, or 0. An entry whose value does not
-// matter, such as DT_TEXTREL, is found by layout_next_dynamic.
+// The value of the dynamic section's first entry with `tag`, or 0.
 uint64_t layout_dynamic(const struct layout *layout, uint64_t tag);
 
-// Reads on from `dynamic`, a copy of the layout's, to the next entry with `tag`.
-bool layout_next_dynamic(struct cursor *dynamic, uint64_t tag, uint64_t *value);
+// Whether the loader writes into its code.
+bool layout_has_text_relocations(const struct layout *layout);
 
 // The table whose address and size the dynamic section gives under these tags; empty if none.
 struct cursor layout_table(const struct layout *layout, uint64_t address_tag, uint64_t size_tag);
+
+// Whether it imports or exports a symbol of that name.
+bool layout_links(const struct layout *layout, const char *name);

@@ -32,10 +32,7 @@ static void copy_code(struct plan *plan)
 		if (segment->p_flags & PF_W)
 			plan->refusal = "its code is writable";
 	}
-	struct cursor dynamic = layout->dynamic;
-	uint64_t ignored;
-	if (layout_next_dynamic(&dynamic, DT_TEXTREL, &ignored) ||
-	    layout_dynamic(layout, DT_FLAGS) & DF_TEXTREL)
+	if (layout_has_text_relocations(layout))
 		plan->refusal = "the loader rewrites its code";
 }
 

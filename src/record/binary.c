@@ -161,10 +161,11 @@ static bool names_binary(const char *pattern, const struct binary *binary)
 {
 	g_autofree char *name = g_path_get_basename(binary->path);
 	g_autofree char *stem = g_strndup(name, strcspn(name, "."));
+	g_autofree char *unversioned = g_strndup(name, strcspn(name, "-"));
 	const char *soname =
 		dynamic_string(&binary->layout, layout_dynamic(&binary->layout, DT_SONAME));
 	g_autofree char *link = g_strconcat(stem, ".so", NULL);
-	const char *spellings[] = {binary->path, name, stem, link, soname};
+	const char *spellings[] = {binary->path, name, stem, unversioned, link, soname};
 	for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
 		if (g_pattern_match_simple(pattern, spellings[i]))
 			return true;
@@ -264,7 +265,7 @@ void binaries_note_unmatched(const struct binaries *binaries, GPtrArray *notes)
 		char **patterns;
 		const char *option, *things;
 	} lists[] = {
-		{options->count_in, "--count-in", "library that was loaded"},
+		{options->count_in, "--count-in", "library that was loaded and can be counted"},
 		{options->only, "--only", "function of a module that was counted"},
 		{options->skip, "--skip", "function of a module that was counted"},
 	};

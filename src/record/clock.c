@@ -11,7 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define TIMER_COOKIE 0x666e70726f66 // "fnprof"
+// The high half of a timer's value. The low half is the supervisor's process id.
+#define TIMER_COOKIE UINT64_C(0x666e7072) // "fnpr"
 
 // By default the first second of CPU time is sampled finely, so that a short run has enough.
 #define DEFAULT_PERIOD (4 * MILLISECOND)
@@ -117,7 +118,7 @@ static void describe_timer(struct tracee *thread, pid_t own_tid)
 {
 	const struct session *session = thread->session;
 	struct arena *arena = thread->view->arena;
-	struct sigevent event = {.sigev_value.sival_ptr = (void *)TIMER_COOKIE,
+	struct sigevent event = {.sigev_value.sival_ptr = (void *)(TIMER_COOKIE << 32 | session->pid),
 				 .sigev_signo = CLOCK_SIGNAL,
 				 .sigev_notify = SIGEV_THREAD_ID,
 				 ._sigev_un._tid = own_tid};
@@ -195,7 +196,7 @@ void clock_set_ignored(struct injection *injection, bool ignored)
 bool clock_sent(const siginfo_t *info)
 {
 	if (info->si_code == SI_TIMER)
-		return info->si_value.sival_ptr == (void *)TIMER_COOKIE;
+		return (uint64_t)info->si_value.sival_ptr >> 32 == TIMER_COOKIE;
 	return info->si_code == POLL_IN || info->si_code == POLL_HUP;
 }
 
@@ -226,6 +227,8 @@ int64_t clock_weight(struct tracee *thread, const siginfo_t *info,
 		ioctl(thread->fine_clock, PERF_EVENT_IOC_REFRESH, 1);
 		return from_kernel && thread->timer_period ? 0 : thread->fine_period;
 	}
+	if (info->si_value.sival_int != session->pid)
+		return 0; // A recording that was killed left this timer behind.
 	int64_t weight = (1 + (int64_t)info->si_overrun) * thread->timer_period;
 	// A first sample stands for a whole tick. That makes up, on average, for the time after a
 	// thread's last, and for the threads that no tick ever meets.

@@ -2,6 +2,7 @@
 
 #include "patch/agent_code.h"
 #include "patch/x86_64/decode.h"
+#include "record/attach.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
 	// Frames this far apart share a slot. The usual size of a stack, or less where address
@@ -45,22 +47,28 @@ static const char *process_refusal(const struct space *space, const struct loade
 void install_survey(struct space *space, const struct maps *maps, pid_t tid)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
-	struct stat status;
+	struct stat status = {0};
 	space->executable_inode = stat(link, &status) == 0 ? status.st_ino : 0;
 	space_scan(space, maps, tid);
 	if (space->narrow)
 		space->uncounted = "it is a 32-bit program";
 	ARRAY_EACH(struct loaded, module, space->modules)
+		{
 		if (!space->uncounted)
 			space->uncounted = process_refusal(space, module);
+		if (module->executable)
+			space->traces_children = layout_links(&module->binary->layout, "ptrace");
+	}
+	if (geteuid() && status.st_mode & (S_ISUID | S_ISGID))
+		space_note(space, "ran without its set-user-ID privilege, which it keeps only when fnprof runs as root");
 }
 
 // Maps `size` bytes for code within reach of [start, end). 0 on failure.
 static uint64_t map_near(struct injection *injection, struct maps *maps, uint64_t start,
 			 uint64_t end, uint64_t size)
 {
-	// Another thread may take the place first.
-	for (int tries = 0; tries < 16; tries++) {
+	// The place may have been taken since `maps` was read.
+	for (int tries = 0; tries < 8; tries++) {
 		uint64_t address = maps_reserve_near(maps, start, end, size);
 		int64_t result =
 			address ? INJECT(injection, SYS_mmap, address, size, PROT_READ | PROT_EXEC,
@@ -68,6 +76,8 @@ static uint64_t map_near(struct injection *injection, struct maps *maps, uint64_
 				: -ENOMEM;
 		if (result != -EEXIST)
 			return result == (int64_t)address ? address : 0;
+		maps_clear(maps);
+		maps_read(maps, injection->thread->tid);
 	}
 	return 0;
 }
@@ -77,7 +87,7 @@ static struct pool *share_memory(struct injection *injection)
 	pid_t tid = injection->thread->tid;
 	int64_t remote_fd =
 		INJECT(injection, SYS_memfd_create,
-		       injection_argument(injection, "fnprof", sizeof("fnprof")), MFD_CLOEXEC);
+		       injection_argument(injection, POOL_NAME, sizeof(POOL_NAME)), MFD_CLOEXEC);
 	if (remote_fd < 0)
 		return NULL;
 	struct rlimit limit;
@@ -134,7 +144,8 @@ static void set_hooks(struct space *space, const struct loaded *module)
 	bool traps = space->session->options->command;
 	if (binary->leak_check && traps && !space->leak_hook.address)
 		set_hook(space, &space->leak_hook, bias + binary->leak_check, "\xcc", 1);
-	if (!binary->debug_hook || space->loader_hook.address || !space->home)
+	// A loader that comes later is the guest of an emulator, which must not see our code.
+	if (!binary->debug_hook || space->loader_hook.address || !space->home || space->running)
 		return;
 	uint64_t hook = bias + binary->debug_hook;
 	space->debug_state = binary->debug_state ? bias + binary->debug_state : 0;
@@ -180,21 +191,6 @@ void install_agent(struct injection *injection, struct maps *maps)
 	space->counting = false;
 }
 
-// Whether the code in memory is still the file's. A debugger, or an earlier recording that was
-// killed, may have changed it.
-static bool is_pristine(const struct space *space, const struct loaded *module)
-{
-	const struct plan *plan = module->binary->plan;
-	g_autofree uint8_t *code = g_malloc(plan->size);
-	if (!memory_read(space, module->start, code, plan->size))
-		return false;
-	ARRAY_EACH(const struct code_range, range, plan->map->ranges)
-		if (memcmp(code + range->start, plan->code + range->start,
-			   range->end - range->start))
-			return false;
-	return true;
-}
-
 // Writes `code` over each run of pages in which the patched code differs from the file's.
 static bool write_code(const struct space *space, const struct loaded *module, const uint8_t *code)
 {
@@ -222,7 +218,7 @@ static const char *map_image(struct injection *injection, struct maps *maps, str
 		return plan->refusal;
 	if (elf_file_section(binary->file, ".go.buildinfo"))
 		return "it is Go code, which moves its stacks";
-	if (space->session->options->pid && !is_pristine(space, module))
+	if (space->session->options->pid && !attach_is_pristine(space, module))
 		return "its code in memory is not that of its file";
 	// Copies of its instructions refer to its data too.
 	uint64_t bias = module->start - binary->layout.low, size = image_size_limit(plan);
@@ -296,20 +292,6 @@ static bool publish(struct space *space, struct loaded *module)
 	return memory_write(space, install_module_table(space), &count, sizeof(count));
 }
 
-// A thread that was stopped inside a window must go on in its copy.
-static void move_threads(const struct space *space, const struct loaded *module)
-{
-	for (guint i = 0; i < space->threads->len; i++) {
-		const struct tracee *thread = space->threads->pdata[i];
-		struct user_regs_struct regs;
-		if (thread->state == THREAD_PARKED && tracee_get_regs(thread, &regs) &&
-		    space_module_at(space, regs.rip) == module) {
-			regs.rip = space_resume_pc(space, regs.rip);
-			tracee_set_regs(thread, &regs);
-		}
-	}
-}
-
 static void forget(struct injection *injection, const struct loaded *module)
 {
 	const struct space *space = injection->thread->space;
@@ -335,7 +317,7 @@ static void settle(struct injection *injection, struct maps *maps, struct loaded
 		failure = "the process has over 4,096 modules";
 	if (module->image && !failure) {
 		injection_finish(injection); // It holds this thread's registers.
-		move_threads(space, module);
+		attach_move_threads(space, module);
 		if (!write_code(space, module, module->binary->image->code))
 			failure = "its code could not be written";
 	}
@@ -356,6 +338,7 @@ void install_modules(struct injection *injection, struct maps *maps)
 	ARRAY_EACH(struct loaded, module, space->modules)
 		if (!module->settled)
 			settle(injection, maps, module);
+	space->running = true;
 }
 
 bool install_follow_loader(struct tracee *thread)

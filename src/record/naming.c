@@ -132,7 +132,7 @@ static uint32_t add_location(struct naming *naming, uint32_t code, bool whole)
 		if (code == CODE_OTHER_CONTEXTS)
 			profile_add_note(
 				profile,
-				"The memory limit was reached, so later contexts are merged "
+				"The --memory-limit was reached, so later contexts are merged "
 				"under [other contexts]. Totals per function are exact.");
 		if (code == CODE_GENERATED)
 			profile_add_note(profile, "[generated code] is in no file, so it was "

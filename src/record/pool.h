@@ -7,6 +7,8 @@
 #include <glib.h>
 #include <pthread.h>
 
+#define POOL_NAME "fnprof"
+
 struct pool_header {
 	// A robust mutex that the supervisor holds. Its first word is the futex, in which the
 	// kernel sets SUPERVISOR_DIED.
@@ -50,6 +52,12 @@ void pool_unref(struct pool *pool);
 // How much the program must map, and then where it has.
 size_t pool_anchor_size(const struct pool *pool);
 void pool_set_remote(struct pool *pool, uint64_t remote);
+
+// The GS base of a thread that is not to count.
+static inline uint64_t pool_void_base(const struct pool *pool)
+{
+	return pool->remote + POOL_VOID_ARENA + ARENA_HEADER_SIZE;
+}
 
 // The address of a new budget in the program.
 uint64_t pool_new_budget(struct pool *pool, int64_t bytes);

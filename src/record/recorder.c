@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define WALL_PERIOD (10 * MILLISECOND)
-#define PROGRESS_PERIOD (500 * MILLISECOND)
+#define PROGRESS_PERIOD (200 * MILLISECOND)
 #define CHECKPOINT_PERIOD (3 * SECOND)
 #define NEVER INT64_MAX
 
@@ -183,12 +183,15 @@ static void supervise(struct session *session)
 		.delayed = options->delay,
 	};
 	// A command's status is ours, so we wait for it even when its recording is over.
-	while (!schedule.delivered || (options->command && !session->root_ended)) {
+	for (unsigned events = 0; !schedule.delivered || (options->command && !session->root_ended);) {
 		struct event event;
 		bool busy = tracee_next_event(session, &event);
 		session->now = monotonic_now();
-		if (busy)
+		if (busy) {
+			int64_t began = session->now;
 			supervisor_handle(session, event);
+			session->supervising += monotonic_now() - began;
+		}
 		int64_t next = run_schedule(session, &schedule);
 		for (guint i = session->spaces->len; i--;)
 			space_check_parked(session->spaces->pdata[i]);
@@ -196,6 +199,8 @@ static void supervise(struct session *session)
 			finish(session, &schedule);
 		else if (!busy && !session->events->len)
 			relay_wait(session, next);
+		else if (++events % 1024 == 0) // A flood of events must not keep our own signals waiting.
+			relay_wait(session, 0);
 	}
 }
 
@@ -222,6 +227,7 @@ static bool run(struct session *session, const sigset_t *mask, GError **error)
 	session->namer = namer_new(session);
 	supervise(session);
 	namer_free(session->namer);
+	session->supervising += monotonic_now() - session->now;
 	clock_finish(session);
 	if (started && !session->root_ran) {
 		int cause = 0;
@@ -254,13 +260,14 @@ bool record(const struct record_options *options, const struct record_hooks *hoo
 		.notes = g_hash_table_new(NULL, NULL),
 		.events = ARRAY_NEW(struct event),
 		.strays = g_hash_table_new(NULL, NULL),
+		.pid = getpid(),
 		.seccomp_filters = own.seccomp_filters,
 		.cpus = g_get_num_processors(),
 		.start = monotonic_now(),
 	};
 	session.now = session.start;
 	bool recorded = run(&session, &mask, error);
-	*result = (struct record_result){session.root_status, session.root_ended};
+	*result = (struct record_result){session.root_status, session.supervising, session.root_ended};
 	g_hash_table_unref(session.strays);
 	g_array_unref(session.events);
 	g_hash_table_unref(session.notes);

@@ -34,13 +34,14 @@ struct record_hooks {
 	void (*deliver)(struct profile *profile, enum record_reason reason, void *data);
 	// Called once the program exists and before it runs. False cancels the recording. Or NULL.
 	bool (*started)(pid_t pid, void *data, GError **error);
-	// Called about twice a second, and with NULL before fnprof stops or ends. Or NULL.
+	// Called several times a second, and with NULL before fnprof stops or ends. Or NULL.
 	void (*progress)(const struct record_progress *progress, void *data);
 	void *data;
 };
 
 struct record_result {
 	int status; // As a shell gives it: 128+N after a signal, 126 or 127 if it could not run.
+	int64_t supervising; // Nanoseconds that the program, or the user at its end, waited for us.
 	bool ended; // Otherwise the process runs on, and has no status.
 };
 

@@ -100,6 +100,11 @@ uint32_t recording_add_thread(struct recording *recording, struct raw_thread thr
 	return intern_add(&recording->thread_index, recording->threads, &others);
 }
 
+bool recording_keeps_name(const struct recording *recording, uint32_t thread)
+{
+	return MIN(thread, recording->threads->len) < THREAD_LIMIT;
+}
+
 void recording_rename_thread(struct recording *recording, uint32_t thread, const char *name)
 {
 	if (thread < THREAD_LIMIT)

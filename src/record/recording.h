@@ -56,6 +56,8 @@ bool recording_is_crowded(const struct recording *recording);
 
 // Past a bound, new threads share a record with the others of their command.
 uint32_t recording_add_thread(struct recording *recording, struct raw_thread thread);
+// `thread` is PROFILE_NONE for one that has yet to be added.
+bool recording_keeps_name(const struct recording *recording, uint32_t thread);
 void recording_rename_thread(struct recording *recording, uint32_t thread, const char *name);
 
 void recording_add_sample(struct recording *recording, struct moment sample, uint32_t new_nodes);

@@ -154,6 +154,24 @@ void space_resume(struct space *space)
 	}
 }
 
+void release_child(struct tracee *thread)
+{
+	struct space *space = thread->space;
+	space_note(space, "uses ptrace itself, so the processes that it started were not recorded");
+	if (space->threads->len == 1) {
+		release_space(space);
+		return;
+	}
+	// It shares its parent's code, stubs and all, until its exec.
+	struct user_regs_struct regs;
+	if (space->counting && tracee_get_regs(thread, &regs)) {
+		regs.gs_base = pool_void_base(space->pool);
+		tracee_set_regs(thread, &regs);
+	}
+	ptrace(PTRACE_DETACH, thread->tid, 0, 0);
+	thread_finish(thread);
+}
+
 void release_for_leak_check(struct tracee *thread)
 {
 	struct space *space = thread->space;

@@ -15,5 +15,8 @@ void space_resume(struct space *space);
 // For space_park: takes out the stubs and the clocks, detaches, and frees the space.
 void release_space(struct space *space);
 
+// Lets go of a new process at its first stop, so that its parent can trace it.
+void release_child(struct tracee *thread);
+
 // LeakSanitizer is about to trace its own process, which it cannot while we do.
 void release_for_leak_check(struct tracee *thread);

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum {
 	// Deeper stacks have their recursion shortened, however few nodes there are.
@@ -27,8 +28,9 @@ static void drop_start_up(GArray *frames)
 	if (!keep)
 		for (keep = frames->len; keep && all[keep - 1].start_up;)
 			keep--;
-	if (keep)
-		g_array_set_size(frames, keep);
+	if (!keep) // It is all start-up code, of which only the nameless first frame goes.
+		keep = frames->len - (frames->len > 1 && !all[frames->len - 1].function);
+	g_array_set_size(frames, keep);
 }
 
 struct step {
@@ -116,11 +118,7 @@ void sample_cpu(struct tracee *thread, const siginfo_t *info, const struct user_
 		recording_add_overhead(session->recording, weight);
 		return;
 	}
-	struct machine machine = {{regs->rax, regs->rdx, regs->rcx, regs->rbx, regs->rsi, regs->rdi,
-				   regs->rbp, regs->rsp, regs->r8, regs->r9, regs->r10, regs->r11,
-				   regs->r12, regs->r13, regs->r14, regs->r15, pc},
-				  UINT32_MAX};
-	unwind_stack(thread, machine, session->frames);
+	unwind_stack(thread, machine_of(regs, pc), session->frames);
 	file_sample(thread, weight, weight + waited);
 }
 
@@ -132,7 +130,8 @@ void sample_wall(struct tracee *thread, int64_t elapsed)
 		return;
 	char *last = strrchr(before, ' ');
 	const char *second_last = last ? memrchr(before, ' ', last - before) : NULL;
-	if (!second_last) {
+	long number = strtol(before, NULL, 10);
+	if (!second_last || number == SYS_execve || number == SYS_execveat) {
 		thread->runnable += elapsed;
 		return;
 	}
@@ -141,7 +140,7 @@ void sample_wall(struct tracee *thread, int64_t elapsed)
 	machine.values[CFI_PC] = space_original_pc(thread->space, strtoull(last, NULL, 16));
 	if (!machine.values[CFI_PC])
 		return; // It is ending, or in the profiler's own code.
-	restart_saw_asleep(thread, strtol(before, NULL, 10));
+	restart_saw_asleep(thread, number);
 	unwind_stack(thread, machine, thread->session->frames);
 	// If it woke meanwhile, the stack may be torn. Its time then goes with its next sample.
 	if (!proc_read(thread->tid, "syscall", after, sizeof(after)) ||

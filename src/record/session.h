@@ -52,6 +52,8 @@ struct space {
 	uint64_t debug_state;
 
 	bool counting;
+	bool running; // Its first modules have been set up.
+	bool traces_children; // Its program uses ptrace itself.
 	bool loading;		 // Its first libraries are being loaded, and are watched for.
 	bool ignores_clock;	 // We made it ignore CLOCK_SIGNAL.
 	bool may_return_to_stub; // A signal handler may, so the stubs must stay.
@@ -93,6 +95,7 @@ struct tracee {
 		THREAD_PARKED
 	} state;
 	bool borrows_memory; // A child of vfork.
+	bool unwanted; // Its parent may want to trace it.
 	bool group_stopped;  // It is parked, but would be stopped anyway.
 	bool stop_again;     // A group stop came while we made it run.
 	bool held_sigstop;
@@ -131,7 +134,7 @@ struct session {
 	GArray *events;	    // Of struct event: those that came while waiting for another thread.
 	GHashTable *strays; // The first stop of each thread whose parent has yet to report it.
 
-	pid_t root;
+	pid_t pid, root; // Our own, and the program's.
 	int root_status;
 	bool root_ended, root_ran;
 	bool interrupted, ending; // We were asked to end the recording, and are doing so.
@@ -140,6 +143,7 @@ struct session {
 	int64_t start, now; // Monotonic nanoseconds. `now` is that of the current event.
 	int64_t restart_deadline;
 	uint64_t samples;
+	int64_t supervising; // As in struct record_result.
 
 	struct {
 		int64_t tick; // The kernel's.

@@ -16,11 +16,6 @@ enum {
 	STEP_LIMIT = 200
 };
 
-// If one of these comes while it is blocked, the kernel resets the program's handler.
-#define FAULTS                                                                                \
-	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
-	 SIGNAL_BIT(SIGTRAP))
-
 // Where the int3 at `address` leads, or 0 if we put none there.
 static uint64_t trap_target(const struct space *space, uint64_t address)
 {
@@ -102,7 +97,7 @@ bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
 	if (!is_in_stubs(space, regs->rip))
 		return true;
 	uint64_t mask = tracee_get_mask(thread);
-	tracee_set_mask(thread, ~FAULTS);
+	tracee_set_mask(thread, ~FAULT_SIGNALS);
 	bool stuck = false;
 	for (int steps = 0, requeue = 0; !stuck && (requeue || is_in_stubs(space, regs->rip));
 	     steps++) {
@@ -154,7 +149,7 @@ void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs)
 static void deliver(struct tracee *thread, siginfo_t *info, struct user_regs_struct *regs)
 {
 	int signal = info->si_signo;
-	if (SIGNAL_BIT(signal) & FAULTS && info->si_code > 0) {
+	if (SIGNAL_BIT(signal) & FAULT_SIGNALS && info->si_code > 0) {
 		if (handle_own_fault(thread, info, regs))
 			signal = 0;
 		else

@@ -1,5 +1,6 @@
 #include "record/supervisor.h"
 
+#include "record/attach.h"
 #include "record/clock.h"
 #include "record/install.h"
 #include "record/relay.h"
@@ -36,6 +37,7 @@ void supervisor_set_up(struct space *space)
 	install_survey(space, &maps, first->tid);
 	if (!space->modules->len)
 		space_note(space, "could not be read, as it is set-user-ID or not readable");
+	attach_inspect(space, &maps);
 	struct injection injection = injection_for(first);
 	install_agent(&injection, &maps);
 	if (!space->session->options->command)
@@ -139,6 +141,7 @@ static void on_clone(struct tracee *parent, int event)
 	struct tracee *child = thread_new(session, space, (pid_t)tid,
 					  flags & CLONE_THREAD ? parent->pid : (pid_t)tid);
 	child->borrows_memory = flags & CLONE_VM && flags & CLONE_VFORK;
+	child->unwanted = parent->space->traces_children && !(flags & CLONE_THREAD);
 	memcpy(child->name, parent->name, sizeof(child->name));
 	if (early)
 		supervisor_handle(session, (struct event){child->tid, GPOINTER_TO_INT(status)});
@@ -150,6 +153,10 @@ static void on_stop(struct tracee *thread, int signal)
 	struct space *space = thread->space;
 	struct user_regs_struct regs;
 	thread->group_stopped = signal != SIGTRAP;
+	if (thread->state == THREAD_NEW && thread->unwanted) {
+		release_child(thread);
+		return;
+	}
 	if (thread->state == THREAD_NEW) {
 		struct injection injection = injection_for(thread);
 		thread_equip(&injection, true);

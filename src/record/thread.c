@@ -46,7 +46,8 @@ void thread_read_name(struct tracee *thread)
 {
 	char name[sizeof(thread->name) + 1];
 	thread->named = thread->session->now;
-	if (!proc_read(thread->tid, "comm", name, sizeof(name)))
+	if (!recording_keeps_name(thread->session->recording, thread->record) ||
+	    !proc_read(thread->tid, "comm", name, sizeof(name)))
 		return;
 	name[strlen(name) - 1] = '\0'; // The newline.
 	g_strlcpy(thread->name, name, sizeof(thread->name));
@@ -108,7 +109,7 @@ void thread_equip(struct injection *injection, bool cloned)
 	if (space->counting && thread->view) {
 		regs.gs_base = (uint64_t)thread->view->arena->base;
 	} else if (space->counting) {
-		regs.gs_base = space->pool->remote + POOL_VOID_ARENA + ARENA_HEADER_SIZE;
+		regs.gs_base = pool_void_base(space->pool);
 		space->uncounted = "one of its threads could not be given memory to count in";
 		space_missed_calls(space, space->uncounted);
 	}

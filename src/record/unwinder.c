@@ -47,6 +47,14 @@ void unwinder_free(struct unwinder *unwinder)
 	g_free(unwinder);
 }
 
+struct machine machine_of(const struct user_regs_struct *regs, uint64_t pc)
+{
+	return (struct machine){{regs->rax, regs->rdx, regs->rcx, regs->rbx, regs->rsi, regs->rdi,
+				 regs->rbp, regs->rsp, regs->r8, regs->r9, regs->r10, regs->r11,
+				 regs->r12, regs->r13, regs->r14, regs->r15, pc},
+				UINT32_MAX};
+}
+
 void unwinder_take_new_places(struct unwinder *unwinder, GArray *ids)
 {
 	for (; unwinder->taken < unwinder->places->len; unwinder->taken++)
@@ -74,8 +82,12 @@ static struct place describe(struct binary *binary, uint32_t at)
 	place.ends_call = ends_with_call(cursor_uint(&before, 8));
 	const struct code_map *map = binary_map(binary);
 	uint32_t index = code_map_find(map, at);
-	if (index == NO_RANGE)
+	if (index == NO_RANGE) {
+		// The loader's first code has no name and no rule.
+		place.frame.start_up = binary->layout.low + at - binary->layout.entry < 256;
+		place.rule.kind = place.frame.start_up ? FRAME_ROOT : FRAME_UNKNOWN;
 		return place;
+	}
 	const struct code_range *range = code_map_range(map, index);
 	uint32_t function = binary->code_id + code_map_range(map, range->owner)->start;
 	place.frame.function = function;
@@ -108,6 +120,7 @@ struct walk {
 	struct space *space;
 	struct unwinder *unwinder;
 	struct machine machine;
+	bool stopped;
 };
 
 // 0 if it cannot be read.
@@ -134,7 +147,8 @@ static struct loaded *module_at(const struct walk *walk, uint64_t pc)
 	struct space *space = walk->space;
 	struct loaded *module = space_module_at(space, pc);
 	int64_t wait = space->scanned_in_vain ? SECOND : 0;
-	if (module || space->session->now - space->scanned <= wait)
+	// A thread that we have not stopped may have another address space by now.
+	if (module || !walk->stopped || space->session->now - space->scanned <= wait)
 		return module;
 	struct maps maps;
 	maps_read(&maps, walk->thread->tid);
@@ -282,7 +296,7 @@ static enum outcome unwind_frame(struct walk *walk, GArray *frames, bool innermo
 
 void unwind_stack(struct tracee *thread, struct machine machine, GArray *frames)
 {
-	struct walk walk = {thread, thread->space, thread->session->unwinder, machine};
+	struct walk walk = {thread, thread->space, thread->session->unwinder, machine, machine.known == UINT32_MAX};
 	walk.unwinder->chunk_size = 0;
 	g_array_set_size(frames, 0);
 	enum outcome outcome = MORE;

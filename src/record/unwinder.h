@@ -19,6 +19,9 @@ struct machine {
 	uint32_t known; // A bit for each.
 };
 
+// All of them, of a thread that we have stopped.
+struct machine machine_of(const struct user_regs_struct *regs, uint64_t pc);
+
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 

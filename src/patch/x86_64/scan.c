@@ -140,15 +140,6 @@ static void scan_jump(struct scan *scan)
 		plan_give_up(plan, callee, "other code jumps to it without calling it");
 }
 
-// A table that leads to the function's first byte makes a loop that looks just like a call.
-static void pin_case(struct scan *scan, uint64_t target)
-{
-	pin(scan->plan, target);
-	if (target == scan->plan->functions[scan->range->owner].start)
-		plan_give_up(scan->plan, scan->range->owner,
-			     "a jump table leads to its first byte");
-}
-
 // `jmp *table(,reg,8)`, with entries in this function.
 static bool read_absolute_table(struct scan *scan)
 {
@@ -181,15 +172,15 @@ static void scan_indirect_jump(struct scan *scan)
 
 static void scan_reference(struct scan *scan, uint64_t target)
 {
-	if (target >= scan->plan->size) {
+	uint32_t owner = target < scan->plan->size ? owner_at(scan, target) : NO_FUNCTION;
+	if (owner == NO_FUNCTION) {
 		uint64_t address = scan->layout->low + target;
 		g_array_append_val(scan->tables, address);
 		return;
 	}
 	pin(scan->plan, target);
 	// A label's address may be the base for a table of differences.
-	if (function_at(scan, target) == NO_FUNCTION &&
-	    owner_at(scan, target) == scan->range->owner)
+	if (owner == scan->range->owner && target != scan->plan->functions[owner].start)
 		scan->details->opaque = true;
 }
 
@@ -219,22 +210,45 @@ static void scan_plain(struct scan *scan)
 	}
 }
 
+// Follows one entry of what may be a table of offsets. False if it does not look like one.
+static bool read_table_entry(struct scan *scan, uint64_t target)
+{
+	struct plan *plan = scan->plan;
+	uint32_t function = scan->range->owner;
+	if (scan->jumps_by_table && (target == scan->range->end || owner_at(scan, target) == function)) {
+		if (target == plan->functions[function].start && scan->details->frameless)
+			plan_give_up(plan, function, "a jump table leads to its first byte");
+		if (target != plan->functions[function].start)
+			pin(plan, target);
+		return true;
+	}
+	bool is_function = target < plan->size && plan->marks[target] & MARK_FUNCTION;
+	// In stripped code, a case may lie in a cold part that we could not tell for one.
+	uint32_t range = scan->jumps_by_table ? code_map_find(plan->map, target) : NO_RANGE;
+	if (is_function || (range != NO_RANGE && !code_map_range(plan->map, range)->symbol))
+		pin(plan, target);
+	return is_function;
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 // Any data that the range refers to may be a table of offsets from itself: of a switch's cases, or
-// of functions.
+// of functions. Its length is not known, but it ends before the next.
 static void read_relative_tables(struct scan *scan)
 {
+	if (scan->jumps_by_table)
+		g_array_sort(scan->tables, by_address);
 	ARRAY_EACH(uint64_t, table, scan->tables) {
 		struct cursor in = layout_bytes(scan->layout, *table);
-		while (cursor_left(&in) >= 4) {
+		if (scan->jumps_by_table && table + 1 < table_end)
+			in.size = MIN(in.size, table[1] - table[0]);
+		int patience = scan->jumps_by_table ? 8 : 1;
+		for (int misses = 0; misses < patience && cursor_left(&in) >= 4;) {
 			uint64_t target = *table + cursor_int(&in, 4) - scan->layout->low;
-			if (target >= scan->plan->size)
-				break;
-			if (scan->jumps_by_table && owner_at(scan, target) == scan->range->owner)
-				pin_case(scan, target);
-			else if (scan->plan->marks[target] & MARK_FUNCTION)
-				pin(scan->plan, target);
-			else if (!scan->jumps_by_table)
-				break;
+			misses = read_table_entry(scan, target) ? 0 : misses + 1;
 		}
 	}
 }
@@ -248,9 +262,23 @@ static void scan_unknown(struct scan *scan, uint32_t start, uint32_t end)
 		memcpy(&word, plan->code + at, sizeof(word));
 		uint64_t targets[] = {(int64_t)at + 4 + word, word - scan->layout->low};
 		for (int i = 0; i <= scan->layout->fixed; i++)
-			if (word && targets[i] < plan->size &&
-			    plan->marks[targets[i]] & MARK_FUNCTION)
+			if (word && targets[i] < plan->size && plan->marks[targets[i]] & MARK_FUNCTION)
 				pin(plan, targets[i]);
+	}
+}
+
+// Between functions. A long gap may hold whole sections of data.
+static void scan_gap(struct scan *scan, uint32_t start, uint32_t end)
+{
+	const struct elf_file *file = scan->layout->file;
+	if (end - start < 4096 || !file->section_count) {
+		scan_unknown(scan, start, end);
+		return;
+	}
+	for (size_t i = 0; i < file->section_count; i++) {
+		uint64_t at = file->sections[i].address - scan->layout->low;
+		if (file->sections[i].flags & SHF_EXECINSTR && at < end)
+			scan_unknown(scan, MAX(start, at), MIN(end, at + file->sections[i].size));
 	}
 }
 
@@ -273,19 +301,12 @@ static void scan_instruction(struct scan *scan)
 // A function is entered by a call, with nothing in the flags. Other code only looks like one.
 static void check_entry(struct scan *scan)
 {
-	struct frame_rule rule = rule_reader_at(&scan->rules, scan->at);
+	struct frame_rule rule = rule_reader_at(&scan->rules, scan->range->start);
+	struct insn first;
 	if (!frame_is_empty(&rule))
 		plan_give_up(scan->plan, scan->range->owner, NULL);
-	else if (insn_is_conditional(&scan->insn))
+	else if (decode(scan->plan->code + scan->range->start, 16, &first) && insn_is_conditional(&first))
 		plan_give_up(scan->plan, scan->range->owner, "it takes the flags from its caller");
-}
-
-static bool mentions_arch_prctl(const struct layout *layout)
-{
-	static const char name[] = "\0arch_prctl";
-	struct cursor names = layout_table(layout, DT_STRTAB, DT_STRSZ);
-	return names.size ? memmem(names.data, names.size, name, sizeof(name)) != NULL
-			  : elf_file_symbol_address(layout->file, name + 1) != 0;
 }
 
 // False if some of it is no code.
@@ -294,14 +315,14 @@ static bool scan_range(struct scan *scan, uint32_t next_start)
 	struct plan *plan = scan->plan;
 	const struct code_range *range = scan->range;
 	bool runs_on = false, gs = false;
+	if (range->start == plan->functions[range->owner].start)
+		check_entry(scan);
 	for (scan->at = range->start; scan->at < range->end; scan->at = scan->end) {
 		if (!decode(plan->code + scan->at, plan->size + 16 - scan->at, &scan->insn))
 			return false;
 		scan->end = scan->at + scan->insn.length;
 		if (scan->end > range->end)
 			return false;
-		if (scan->at == plan->functions[range->owner].start)
-			check_entry(scan);
 		scan_instruction(scan);
 		gs |= scan->insn.segment == 0x65 && scan->at < scan->data_from;
 		if (scan->insn.flow != FLOW_PADDING)
@@ -314,7 +335,7 @@ static bool scan_range(struct scan *scan, uint32_t next_start)
 	for (uint32_t at = scan->data_from; at < range->end && !scan->jumps_by_table; at++)
 		plan->marks[at] |= MARK_FROZEN;
 	plan->uses_gs |= gs || (scan->names_gs_call &&
-				(scan->names_arch_prctl || mentions_arch_prctl(scan->layout)));
+				(scan->names_arch_prctl || layout_links(scan->layout, "arch_prctl") || elf_file_symbol_address(scan->layout->file, "arch_prctl")));
 	return true;
 }
 
@@ -353,7 +374,7 @@ void scan_code(struct plan *plan, GHashTable *pointers)
 	struct scan scan = {plan, plan->map->layout, pointers, tables, paddings};
 	uint32_t covered = 0;
 	ARRAY_EACH(const struct code_range, range, plan->map->ranges) {
-		scan_unknown(&scan, covered, range->start);
+		scan_gap(&scan, covered, range->start);
 		covered = range->end;
 		if (range->plt)
 			continue;
@@ -374,7 +395,7 @@ void scan_code(struct plan *plan, GHashTable *pointers)
 		}
 		rule_reader_clear(&scan.rules);
 	}
-	scan_unknown(&scan, covered, plan->size);
+	scan_gap(&scan, covered, plan->size);
 	ARRAY_EACH(uint32_t, end, paddings)
 		free_padding(plan, *end);
 	g_array_sort(plan->loops, by_function);
