@@ -62,7 +62,7 @@ enum {
 	CODE_UNKNOWN = 1,	 // Callers that could not be found.
 	CODE_OTHER_CONTEXTS = 2, // Contexts past the memory limit.
 	CODE_GENERATED = 3,	 // Code that is in no file.
-	CODE_FOLD = 4, // As a site: recursion through a function that is not counted.
+	CODE_FOLD = 4,		 // As a site: recursion through a function that is not counted.
 	CODE_FIRST = 16,
 };
 
@@ -168,7 +168,7 @@ struct arena {
 	uint32_t root, other_contexts;
 	uint32_t edge_count, retired_count;
 	uint32_t scratch, scratch_size;
-	uint32_t lost; // Calls were missed for want of memory.
+	uint32_t lost;	      // Calls were missed for want of memory.
 	uint64_t mark_return; // The return address at the last marked jump through the PLT.
 	uint8_t padding[8];
 };

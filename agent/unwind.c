@@ -154,7 +154,8 @@ static uint32_t find_jumper(struct walk *walk, const struct caller *caller)
 	if (!callee && arena->mark_sp == frame->sp) {
 		const struct agent_module *module = module_of(arena, frame->function);
 		if (arena->mark_return == caller->return_address ||
-		    (module && arena->mark_target == module->start + (frame->function - module->code_id)))
+		    (module &&
+		     arena->mark_target == module->start + (frame->function - module->code_id)))
 			callee = arena->mark_function;
 	}
 	frame->jumper = callee;
@@ -216,7 +217,8 @@ static uint32_t unwind(struct walk *walk)
 		uint32_t parent = context;
 		context = context_enter(arena, parent, frame.function);
 		// No count shows that recursion folded here, so an edge with no calls does.
-		if (!frame.counted && context && ((struct context *)arena_at(arena, context))->parent != parent)
+		if (!frame.counted && context &&
+		    ((struct context *)arena_at(arena, context))->parent != parent)
 			edge_add(arena, parent, CODE_FOLD, frame.function, 0);
 		if (frame.counted && context)
 			slot_set(arena, frame.sp, frame.function, context);

@@ -6,7 +6,7 @@
 // Zero it to start.
 struct progress_line {
 	unsigned rows; // Of the terminal, while the line is shown.
-	int seconds; // That it shows.
+	int seconds;   // That it shows.
 };
 
 // NULL takes the line away. This does nothing unless standard error is a terminal that we are in

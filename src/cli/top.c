@@ -15,15 +15,18 @@
 #define ENTER_SCREEN "\033[?1049h"
 #define LEAVE_SCREEN "\033[?1049l"
 
-enum { HEADING_ROWS = 5, PLAIN_ROWS = 20 };
+enum {
+	HEADING_ROWS = 5,
+	PLAIN_ROWS = 20
+};
 
 struct top {
-	GMutex lock;	  // Between drawing and the keys.
-	bool attached;	  // Then the keyboard is ours, and not the program's.
-	bool on_screen;	  // The terminal shows our own screen.
-	bool reading;	  // It is in the mode for single keys,
+	GMutex lock;	      // Between drawing and the keys.
+	bool attached;	      // Then the keyboard is ours, and not the program's.
+	bool on_screen;	      // The terminal shows our own screen.
+	bool reading;	      // It is in the mode for single keys,
 	struct termios modes; // and had these before.
-	bool hidden;	  // fnprof is about to stop or end.
+	bool hidden;	      // fnprof is about to stop or end.
 	enum sort_key sort;
 };
 
@@ -49,21 +52,26 @@ static struct table *rate_table(const struct profile *profile)
 	for (uint32_t i = 0; i < functions->rows->len; i++) {
 		struct rate_row row = {*table_row(functions, i), NAN};
 		if (profile_function(profile, row.row.function)->flags & FUNCTION_COUNTED)
-			row.calls = round((double)row.row.figures.calls * SECOND / (double)profile->duration);
+			row.calls = round((double)row.row.figures.calls * SECOND /
+					  (double)profile->duration);
 		g_array_append_val(table->rows, row);
 	}
 	return table;
 }
 
-static void print_heading(const struct top *top, const struct profile *profile, int width, FILE *out)
+static void print_heading(const struct top *top, const struct profile *profile, int width,
+			  FILE *out)
 {
 	g_autofree char *command = text_printable(profile->command);
 	g_autofree char *fitted = text_cut(command, width ? width - 1 : INT_MAX);
 	g_autoptr(GString) calls = g_string_new(NULL);
 	double seconds = (double)profile->duration / SECOND;
-	units_count(calls, (int64_t)((double)profile_sum(profile, profile_find_metric(profile, METRIC_CALLS)) / seconds));
-	fprintf(out, "%s\n%s calls/s, %.0f%% of a CPU, %.0f%% more for counting\n%s\n", fitted, calls->str,
-		(double)profile_sum(profile, 0) / seconds / 1e7, (double)profile->overhead / seconds / 1e7,
+	units_count(calls, (int64_t)((double)profile_sum(
+					     profile, profile_find_metric(profile, METRIC_CALLS)) /
+				     seconds));
+	fprintf(out, "%s\n%s calls/s, %.0f%% of a CPU, %.0f%% more for counting\n%s\n", fitted,
+		calls->str, (double)profile_sum(profile, 0) / seconds / 1e7,
+		(double)profile->overhead / seconds / 1e7,
 		top->reading ? "q quits; s, t and c sort by self time, total time and calls" : "");
 }
 
@@ -73,7 +81,8 @@ static void draw(struct top *top, const struct profile *profile)
 	bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > HEADING_ROWS;
 	struct text_style style = text_style_of(stdout);
 	g_autoptr(Table) table = rate_table(profile);
-	table_select(table, (struct selection){top->sort, terminal ? size.ws_row - HEADING_ROWS : PLAIN_ROWS});
+	table_select(table, (struct selection){top->sort,
+					       terminal ? size.ws_row - HEADING_ROWS : PLAIN_ROWS});
 	if (terminal)
 		printf("%s\033[H\033[J", top->on_screen ? "" : ENTER_SCREEN);
 	top->on_screen = terminal;
@@ -99,7 +108,8 @@ static void deliver(struct profile *profile, enum record_reason reason, void *da
 
 static void read_keys(struct top *top)
 {
-	if (!top->reading && tcgetpgrp(STDIN_FILENO) == getpgrp() && tcgetattr(STDIN_FILENO, &top->modes) == 0) {
+	if (!top->reading && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
+	    tcgetattr(STDIN_FILENO, &top->modes) == 0) {
 		struct termios modes = top->modes;
 		modes.c_lflag &= ~(ICANON | ECHO);
 		modes.c_cc[VMIN] = modes.c_cc[VTIME] = 0;

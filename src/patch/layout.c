@@ -38,7 +38,8 @@ uint64_t layout_dynamic(const struct layout *layout, uint64_t tag)
 bool layout_has_text_relocations(const struct layout *layout)
 {
 	uint64_t ignored;
-	return find_dynamic(layout, DT_TEXTREL, &ignored) || layout_dynamic(layout, DT_FLAGS) & DF_TEXTREL;
+	return find_dynamic(layout, DT_TEXTREL, &ignored) ||
+	       layout_dynamic(layout, DT_FLAGS) & DF_TEXTREL;
 }
 
 struct cursor layout_table(const struct layout *layout, uint64_t address_tag, uint64_t size_tag)

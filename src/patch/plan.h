@@ -22,7 +22,7 @@ enum mark {
 	MARK_USED = 16,	      // Part of a window or an island.
 	MARK_FUNCTION = 32,   // A range starts here.
 	MARK_WINDOW = 64,     // A window does.
-	MARK_FROZEN = 128, // It decodes, but may be data.
+	MARK_FROZEN = 128,    // It decodes, but may be data.
 };
 
 // How the program gets from a window's old place to its copy.
@@ -30,7 +30,7 @@ enum link {
 	LINK_JUMP,
 	LINK_CALL,   // It ends with a call, whose return address must be pushed by a real one.
 	LINK_ISLAND, // By a short jump to a long one in free bytes nearby.
-	LINK_PUN, // The same in one byte, with the next window's opcode as the distance.
+	LINK_PUN,    // The same in one byte, with the next window's opcode as the distance.
 	LINK_TRAP,
 	LINK_NONE, // The window was given up.
 };

@@ -8,12 +8,14 @@
 #include <sys/ucontext.h>
 
 // More than any path through a stub whose supervisor is dead.
-enum { STEP_LIMIT = 500 };
+enum {
+	STEP_LIMIT = 500
+};
 
 // Calls `visit` with the address of each rip that the kernel has saved on the thread's stack for a
 // signal handler, until that returns false.
-static bool each_saved_pc(struct tracee *thread, bool (*visit)(struct tracee *, uint64_t, const void *),
-			  const void *data)
+static bool each_saved_pc(struct tracee *thread,
+			  bool (*visit)(struct tracee *, uint64_t, const void *), const void *data)
 {
 	static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
 	GArray *frames = thread->session->frames;
@@ -35,8 +37,10 @@ static bool each_saved_pc(struct tracee *thread, bool (*visit)(struct tracee *, 
 			break;
 		if (!visit(thread, saved_at + REG_RIP * sizeof(*saved), data))
 			return false;
-		regs = (struct user_regs_struct){.rip = saved[REG_RIP], .rsp = saved[REG_RSP],
-						 .rbp = saved[REG_RBP], .rbx = saved[REG_RBX]};
+		regs = (struct user_regs_struct){.rip = saved[REG_RIP],
+						 .rsp = saved[REG_RSP],
+						 .rbp = saved[REG_RBP],
+						 .rbx = saved[REG_RBX]};
 	}
 	return true;
 }
@@ -68,12 +72,14 @@ void attach_move_threads(const struct space *space, const struct loaded *module)
 }
 
 // Whether `size` bytes of a module's code, from `at` on, are in memory as in its file.
-static bool is_as_in_file(const struct space *space, const struct loaded *module, uint64_t at, size_t size)
+static bool is_as_in_file(const struct space *space, const struct loaded *module, uint64_t at,
+			  size_t size)
 {
 	struct cursor file = layout_bytes(&module->binary->layout, module->binary->layout.low + at);
 	size = MIN(size, file.size);
 	g_autofree uint8_t *code = g_malloc(size + 1);
-	return !size || (memory_read(space, module->start + at, code, size) && memcmp(code, file.data, size) == 0);
+	return !size || (memory_read(space, module->start + at, code, size) &&
+			 memcmp(code, file.data, size) == 0);
 }
 
 bool attach_is_pristine(const struct space *space, const struct loaded *module)
@@ -93,7 +99,8 @@ static bool is_in_old_code(const struct space *space, const struct maps *maps, u
 {
 	const struct loaded *module = space_module_at(space, pc);
 	if (module)
-		return module->binary->fd >= 0 && !is_as_in_file(space, module, pc - module->start, 5);
+		return module->binary->fd >= 0 &&
+		       !is_as_in_file(space, module, pc - module->start, 5);
 	ARRAY_EACH(const struct mapping, mapping, maps->mappings) {
 		uint8_t start[sizeof(struct agent_exports)];
 		if (pc >= mapping->start && pc < mapping->end)
@@ -116,7 +123,8 @@ static bool leave_old_code(struct tracee *thread, const struct maps *maps)
 	uint64_t mask = tracee_get_mask(thread);
 	int steps = 0;
 	for (; tracee_get_regs(thread, &regs) && is_in_old_code(thread->space, maps, regs.rip) &&
-	       !will_restart(&regs) && steps < STEP_LIMIT; steps++) {
+	       !will_restart(&regs) && steps < STEP_LIMIT;
+	     steps++) {
 		tracee_set_mask(thread, ~FAULT_SIGNALS);
 		if (tracee_run(thread, PTRACE_SINGLESTEP, 0) != SIGTRAP)
 			steps = STEP_LIMIT;

@@ -216,9 +216,11 @@ static void apply_patterns(struct binaries *binaries, const struct binary *binar
 	uint32_t module = profile_add_module(functions, binary->path, NULL);
 	ARRAY_EACH(const struct code_range, range, ranges) {
 		g_autofree char *name = binary_function_name(binary, range, true);
-		profile_add_function(functions,
-				     (struct function){name, range->symbol, NULL,
-						       binary->layout.low + range->start, module});
+		uint32_t function = profile_add_function(
+			functions, (struct function){name, range->symbol, NULL,
+						     binary->layout.low + range->start, module});
+		profile_add_node(functions, PROFILE_NONE,
+				 profile_function_location(functions, function));
 	}
 	g_autoptr(Matcher) matcher = matcher_new(functions);
 	g_autofree bool *only = match(binaries, matcher, options->only, ranges->len);

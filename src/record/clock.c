@@ -118,7 +118,8 @@ static void describe_timer(struct tracee *thread, pid_t own_tid)
 {
 	const struct session *session = thread->session;
 	struct arena *arena = thread->view->arena;
-	struct sigevent event = {.sigev_value.sival_ptr = (void *)(TIMER_COOKIE << 32 | session->pid),
+	struct sigevent event = {.sigev_value.sival_ptr =
+					 (void *)(TIMER_COOKIE << 32 | session->pid),
 				 .sigev_signo = CLOCK_SIGNAL,
 				 .sigev_notify = SIGEV_THREAD_ID,
 				 ._sigev_un._tid = own_tid};
@@ -168,8 +169,9 @@ uint64_t clock_start(struct injection *injection, bool cloned)
 		return 0; // It has been killed.
 	bool sampled = thread->session->options->command &&
 		       open_fine_clock(thread, thread->session->clock.period);
-	space_note(thread->space, "%s", sampled ? "has threads whose time in the kernel was not sampled"
-				    : "has threads whose CPU time could not be sampled");
+	space_note(thread->space, "%s",
+		   sampled ? "has threads whose time in the kernel was not sampled"
+			   : "has threads whose CPU time could not be sampled");
 	return 0;
 }
 

@@ -40,8 +40,8 @@ static void add_calls(struct harvest *harvest, uint32_t parent, uint32_t site, u
 		parent = PROFILE_NONE;
 	struct cost cost = {
 		recording_node(harvest->recording, (struct raw_node){parent, function, true}),
-		RECORDED_CALLS, thread_record(harvest->thread), parent == PROFILE_NONE || site < CODE_FIRST ? 0 : site,
-		(int64_t)calls};
+		RECORDED_CALLS, thread_record(harvest->thread),
+		parent == PROFILE_NONE || site < CODE_FIRST ? 0 : site, (int64_t)calls};
 	g_array_append_val(harvest->costs, cost);
 }
 
@@ -108,9 +108,10 @@ static void read_edges(struct harvest *harvest)
 		uint32_t parent = __atomic_load_n(&edge->parent, __ATOMIC_ACQUIRE);
 		uint64_t calls = __atomic_load_n(&edge->calls, __ATOMIC_RELAXED);
 		// A context that is newer than the walk above waits for the next harvest.
-		uint32_t found = parent && (calls || edge->site == CODE_FOLD) ? intern_find(&harvest->placed_index,
-							       harvest->placed, &parent)
-						 : INTERN_NONE;
+		uint32_t found =
+			parent && (calls || edge->site == CODE_FOLD)
+				? intern_find(&harvest->placed_index, harvest->placed, &parent)
+				: INTERN_NONE;
 		if (found == INTERN_NONE)
 			continue;
 		add_calls(harvest, ARRAY_AT(struct placed, harvest->placed, found)->node,

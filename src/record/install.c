@@ -52,15 +52,15 @@ void install_survey(struct space *space, const struct maps *maps, pid_t tid)
 	space_scan(space, maps, tid);
 	if (space->narrow)
 		space->uncounted = "it is a 32-bit program";
-	ARRAY_EACH(struct loaded, module, space->modules)
-		{
+	ARRAY_EACH(struct loaded, module, space->modules) {
 		if (!space->uncounted)
 			space->uncounted = process_refusal(space, module);
 		if (module->executable)
 			space->traces_children = layout_links(&module->binary->layout, "ptrace");
 	}
 	if (geteuid() && status.st_mode & (S_ISUID | S_ISGID))
-		space_note(space, "ran without its set-user-ID privilege, which it keeps only when fnprof runs as root");
+		space_note(space, "ran without its set-user-ID privilege, which it keeps only when "
+				  "fnprof runs as root");
 }
 
 // Maps `size` bytes for code within reach of [start, end). 0 on failure.

@@ -65,7 +65,9 @@ static uint64_t reserve(struct maps *maps, uint64_t floor, uint64_t ceiling, uin
 
 static uint64_t heap_start(pid_t tid)
 {
-	enum { START_BRK = 47 };
+	enum {
+		START_BRK = 47
+	};
 	char text[2048];
 	proc_read(tid, "stat", text, sizeof(text));
 	const char *field = strrchr(text, ')');
@@ -97,7 +99,8 @@ static int open_if_same(pid_t tid, const char *name, uint64_t inode)
 int mapping_open(const struct mapping *mapping, pid_t tid)
 {
 	g_autofree char *inside = g_strconcat("root", mapping->path, NULL);
-	g_autofree char *link = g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	g_autofree char *link =
+		g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 	int fd = proc_open(tid, link, O_RDONLY); // For root alone.
 	if (fd < 0)
 		fd = proc_open(tid, inside, O_RDONLY | O_NONBLOCK);

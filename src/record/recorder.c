@@ -113,11 +113,11 @@ static void check_deadline(struct tracee *thread, void *data G_GNUC_UNUSED)
 static void begin_ending(struct session *session)
 {
 	session->ending = true;
-	for (guint i = 0; i < session->spaces->len; i++)
-		{
+	for (guint i = 0; i < session->spaces->len; i++) {
 		struct space *space = session->spaces->pdata[i];
 		if (session->root_ended)
-			space_note(space, "outlived the process that started it, and was recorded only until that ended");
+			space_note(space, "outlived the process that started it, and was recorded "
+					  "only until that ended");
 		space_park(space, release_space);
 	}
 }
@@ -183,7 +183,8 @@ static void supervise(struct session *session)
 		.delayed = options->delay,
 	};
 	// A command's status is ours, so we wait for it even when its recording is over.
-	for (unsigned events = 0; !schedule.delivered || (options->command && !session->root_ended);) {
+	for (unsigned events = 0;
+	     !schedule.delivered || (options->command && !session->root_ended);) {
 		struct event event;
 		bool busy = tracee_next_event(session, &event);
 		session->now = monotonic_now();
@@ -199,7 +200,8 @@ static void supervise(struct session *session)
 			finish(session, &schedule);
 		else if (!busy && !session->events->len)
 			relay_wait(session, next);
-		else if (++events % 1024 == 0) // A flood of events must not keep our own signals waiting.
+		else if (++events % 1024 ==
+			 0) // A flood of events must not keep our own signals waiting.
 			relay_wait(session, 0);
 	}
 }
@@ -267,7 +269,8 @@ bool record(const struct record_options *options, const struct record_hooks *hoo
 	};
 	session.now = session.start;
 	bool recorded = run(&session, &mask, error);
-	*result = (struct record_result){session.root_status, session.supervising, session.root_ended};
+	*result = (struct record_result){session.root_status, session.supervising,
+					 session.root_ended};
 	g_hash_table_unref(session.strays);
 	g_array_unref(session.events);
 	g_hash_table_unref(session.notes);

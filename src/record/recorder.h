@@ -42,7 +42,7 @@ struct record_hooks {
 struct record_result {
 	int status; // As a shell gives it: 128+N after a signal, 126 or 127 if it could not run.
 	int64_t supervising; // Nanoseconds that the program, or the user at its end, waited for us.
-	bool ended; // Otherwise the process runs on, and has no status.
+	bool ended;	     // Otherwise the process runs on, and has no status.
 };
 
 // Returns when the program has ended, or the recording has. It takes over the process's signals

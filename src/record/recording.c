@@ -166,7 +166,8 @@ static GArray *subtract(GArray *costs, struct sums *taken)
 		sums_add(&rest, *cost, -cost->value);
 	g_array_set_size(costs, 0);
 	ARRAY_EACH(const struct cost, cost, rest.costs)
-		if (cost->value > 0 || intern_find(&taken->index, taken->costs, cost) == INTERN_NONE)
+		if (cost->value > 0 ||
+		    intern_find(&taken->index, taken->costs, cost) == INTERN_NONE)
 			g_array_append_val(costs, *cost);
 	sums_clear(&rest);
 	return costs;

@@ -124,7 +124,8 @@ void release_space(struct space *space)
 {
 	GPtrArray *threads = space->threads;
 	if (!can_be_released(space)) {
-		space_note(space,
+		space_note(
+			space,
 			"was recorded to its end, as its seccomp filter kept us from letting go");
 		space_resume(space);
 		return;
@@ -177,6 +178,7 @@ void release_for_leak_check(struct tracee *thread)
 	struct space *space = thread->space;
 	memory_write(space, space->leak_hook.address, space->leak_hook.original,
 		     space->leak_hook.size);
-	space_note(thread->space, "was recorded until its leak check, which needs ptrace for itself");
+	space_note(thread->space,
+		   "was recorded until its leak check, which needs ptrace for itself");
 	space_park(space, release_space);
 }

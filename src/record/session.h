@@ -52,8 +52,8 @@ struct space {
 	uint64_t debug_state;
 
 	bool counting;
-	bool running; // Its first modules have been set up.
-	bool traces_children; // Its program uses ptrace itself.
+	bool running;		 // Its first modules have been set up.
+	bool traces_children;	 // Its program uses ptrace itself.
 	bool loading;		 // Its first libraries are being loaded, and are watched for.
 	bool ignores_clock;	 // We made it ignore CLOCK_SIGNAL.
 	bool may_return_to_stub; // A signal handler may, so the stubs must stay.
@@ -95,7 +95,6 @@ struct tracee {
 		THREAD_PARKED
 	} state;
 	bool borrows_memory; // A child of vfork.
-	bool unwanted; // Its parent may want to trace it.
 	bool group_stopped;  // It is parked, but would be stopped anyway.
 	bool stop_again;     // A group stop came while we made it run.
 	bool held_sigstop;

@@ -81,7 +81,8 @@ static int run_a_little(struct tracee *thread, uint64_t pc, int signal)
 }
 
 // A fault or an int3 of the program's own, met while stepping, will come again when it is let run.
-static bool put_off_fault(const struct tracee *thread, const siginfo_t *info, struct user_regs_struct *regs)
+static bool put_off_fault(const struct tracee *thread, const siginfo_t *info,
+			  struct user_regs_struct *regs)
 {
 	if (info->si_signo != SIGTRAP)
 		return true;
@@ -137,7 +138,8 @@ void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs)
 {
 	struct fault *fault = &thread->fault;
 	if ((int64_t)regs->orig_rax < 0 && regs->rsp == fault->sp) { // Out of rt_sigreturn.
-		regs->rip = regs->rip == fault->address ? fault->copy : space_resume_pc(thread->space, regs->rip);
+		regs->rip = regs->rip == fault->address ? fault->copy
+							: space_resume_pc(thread->space, regs->rip);
 		tracee_set_regs(thread, regs);
 		fault->address = 0;
 	} else if (regs->rsp - fault->sp < 1 << 16 && regs->orig_rax != SYS_rt_sigreturn &&

@@ -82,7 +82,10 @@ static void add_module(struct space *space, const struct mapping *mapping, pid_t
 	if (mapping->inode) {
 		int fd = mapping_open(mapping, tid);
 		if (fd < 0)
-			space_note(space, "ran code from %s, which could not be opened, so it has neither names nor counts", mapping->path);
+			space_note(space,
+				   "ran code from %s, which could not be opened, so it has neither "
+				   "names nor counts",
+				   mapping->path);
 		else
 			binary = binaries_open(binaries, fd, mapping->path);
 	} else if (g_str_equal(mapping->path, "[vdso]") && !space->narrow) {

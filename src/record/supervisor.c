@@ -57,7 +57,7 @@ static void follow_modules(struct tracee *thread)
 	if (!install_follow_loader(thread)) {
 		space_missed_calls(thread->space, thread->space->uncounted);
 		space_note(thread->space,
-			"was recorded only until it loaded a library that uses the GS register");
+			   "was recorded only until it loaded a library that uses the GS register");
 		space_park(thread->space, release_space);
 	}
 }
@@ -123,28 +123,36 @@ static uint64_t clone_flags(const struct tracee *parent, int event, pid_t child)
 	return flags;
 }
 
-static void on_clone(struct tracee *parent, int event)
+static void adopt(struct tracee *parent, pid_t tid, uint64_t flags, bool unwanted)
 {
 	struct session *session = parent->session;
+	gpointer stop = NULL;
+	bool early =
+		g_hash_table_steal_extended(session->strays, GINT_TO_POINTER(tid), NULL, &stop);
+	if (!early && kill(tid, 0) != 0 && errno == ESRCH)
+		return; // It was killed, and we have reaped it.
+	struct space *space = flags & CLONE_VM ? parent->space : space_fork(parent->space, tid);
+	struct tracee *child =
+		thread_new(session, space, tid, flags & CLONE_THREAD ? parent->pid : tid);
+	child->borrows_memory = flags & CLONE_VM && flags & CLONE_VFORK;
+	memcpy(child->name, parent->name, sizeof(child->name));
+	int status = GPOINTER_TO_INT(stop);
+	if (unwanted && (early || tracee_wait(child, &status)))
+		release_child(child);
+	else if (early)
+		g_array_prepend_vals(session->events, &(struct event){tid, status}, 1);
+}
+
+static void on_clone(struct tracee *parent, int event)
+{
 	unsigned long tid = 0;
 	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) != 0)
 		return;
 	uint64_t flags = clone_flags(parent, event, (pid_t)tid);
+	// A parent that may trace its child waits until we have let go of that.
+	bool unwanted = parent->space->traces_children && !(flags & CLONE_THREAD);
+	adopt(parent, (pid_t)tid, flags, unwanted);
 	tracee_resume(parent, 0);
-	gpointer status = NULL;
-	bool early =
-		g_hash_table_steal_extended(session->strays, GINT_TO_POINTER(tid), NULL, &status);
-	if (!early && kill((pid_t)tid, 0) != 0 && errno == ESRCH)
-		return; // It was killed, and we have reaped it.
-	struct space *space =
-		flags & CLONE_VM ? parent->space : space_fork(parent->space, (pid_t)tid);
-	struct tracee *child = thread_new(session, space, (pid_t)tid,
-					  flags & CLONE_THREAD ? parent->pid : (pid_t)tid);
-	child->borrows_memory = flags & CLONE_VM && flags & CLONE_VFORK;
-	child->unwanted = parent->space->traces_children && !(flags & CLONE_THREAD);
-	memcpy(child->name, parent->name, sizeof(child->name));
-	if (early)
-		supervisor_handle(session, (struct event){child->tid, GPOINTER_TO_INT(status)});
 }
 
 // A stop that we asked for, a new thread's first, or a group stop.
@@ -153,10 +161,6 @@ static void on_stop(struct tracee *thread, int signal)
 	struct space *space = thread->space;
 	struct user_regs_struct regs;
 	thread->group_stopped = signal != SIGTRAP;
-	if (thread->state == THREAD_NEW && thread->unwanted) {
-		release_child(thread);
-		return;
-	}
 	if (thread->state == THREAD_NEW) {
 		struct injection injection = injection_for(thread);
 		thread_equip(&injection, true);

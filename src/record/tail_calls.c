@@ -29,7 +29,8 @@ static bool is_marked(const struct tracee *thread, const struct stack_frame *fra
 	uint64_t return_address = 0;
 	memory_read(thread->space, frame->sp, &return_address, sizeof(return_address));
 	return return_address == arena->mark_return ||
-	       (module && module->binary->code_id + (arena->mark_target - module->start) == frame->function);
+	       (module &&
+		module->binary->code_id + (arena->mark_target - module->start) == frame->function);
 }
 
 // The context that `frame` was entered from, or 0. `*jumped` is set if that is known to be by a

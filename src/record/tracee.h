@@ -32,7 +32,7 @@ bool tracee_get_signal(const struct tracee *thread, siginfo_t *info);
 // Signals as the kernel has them: bit N - 1 for signal N.
 #define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
 // If one of these comes while it is blocked, the kernel resets the program's handler.
-#define FAULT_SIGNALS                                                                                \
+#define FAULT_SIGNALS                                                                         \
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
 	 SIGNAL_BIT(SIGTRAP))
 

@@ -296,7 +296,8 @@ static enum outcome unwind_frame(struct walk *walk, GArray *frames, bool innermo
 
 void unwind_stack(struct tracee *thread, struct machine machine, GArray *frames)
 {
-	struct walk walk = {thread, thread->space, thread->session->unwinder, machine, machine.known == UINT32_MAX};
+	struct walk walk = {thread, thread->space, thread->session->unwinder, machine,
+			    machine.known == UINT32_MAX};
 	walk.unwinder->chunk_size = 0;
 	g_array_set_size(frames, 0);
 	enum outcome outcome = MORE;

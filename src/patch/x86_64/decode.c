@@ -133,10 +133,20 @@ bool decode_slowly(const uint8_t *code, size_t size, struct insn *insn)
 static bool irregular(unsigned opcode)
 {
 	static const bool irregulars[0x400] = {
-		[0x62] = true,	[0x8f] = true,	[0xc4] = true,	[0xc5] = true, // Vector encodings.
-		[0xa0] = true,	[0xa1] = true,	[0xa2] = true,	[0xa3] = true, // Absolute
-									       // addresses.
-		[0x10f] = true, [0x120] = true, [0x121] = true, [0x122] = true, [0x123] = true,
+		[0x62] = true,
+		[0x8f] = true,
+		[0xc4] = true,
+		[0xc5] = true, // Vector encodings.
+		[0xa0] = true,
+		[0xa1] = true,
+		[0xa2] = true,
+		[0xa3] = true, // Absolute
+			       // addresses.
+		[0x10f] = true,
+		[0x120] = true,
+		[0x121] = true,
+		[0x122] = true,
+		[0x123] = true,
 	};
 	return irregulars[opcode];
 }

@@ -8,7 +8,7 @@
 enum flow {
 	FLOW_NEXT,
 	FLOW_PADDING, // A nop.
-	FLOW_FAULT, // It raises a signal, such as ud2 or int3.
+	FLOW_FAULT,   // It raises a signal, such as ud2 or int3.
 	FLOW_CALL,
 	FLOW_CALL_INDIRECT,
 	FLOW_BRANCH, // A conditional jump.

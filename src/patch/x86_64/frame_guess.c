@@ -20,7 +20,8 @@ static void push(struct frame_guess *guess, int reg)
 {
 	move_sp(guess, 8);
 	int16_t *saved = reg == REG_BP ? &guess->rule.bp_at : reg == 3 ? &guess->rule.bx_at : NULL;
-	if (saved && !*saved && (guess->rule.base == CFI_SP || guess->rule.base == CFI_BP) && guess->depth < INT16_MAX)
+	if (saved && !*saved && (guess->rule.base == CFI_SP || guess->rule.base == CFI_BP) &&
+	    guess->depth < INT16_MAX)
 		*saved = (int16_t)-guess->depth;
 }
 
@@ -85,22 +86,26 @@ static bool sets_sp(const struct insn *insn)
 
 // gcc realigns a stack thus: `lea ANCHOR, [rsp + N]`, `and rsp, -32`, a frame by rbp, and then
 // `push ANCHOR`. It leaves with `lea rsp, [ANCHOR - N]`. False if `insn` is no part of that.
-static bool apply_realignment(struct frame_guess *guess, const struct insn *insn, const uint8_t *code)
+static bool apply_realignment(struct frame_guess *guess, const struct insn *insn,
+			      const uint8_t *code)
 {
 	struct frame_rule *rule = &guess->rule;
 	bool lea = insn->opcode == 0x8d, realigned = guess->anchor && rule->base != CFI_SP;
 	if (lea && insn_base(insn, code) == REG_SP && insn->displacement == guess->depth &&
 	    frame_is_by_sp(rule) && insn_reg(insn) >= 8) { // These have the same numbers in DWARF.
 		guess->anchor = (int8_t)insn_reg(insn);
-	} else if (guess->anchor && insn->opcode == 0x83 && insn->modrm == 0xe4 && frame_is_by_sp(rule)) {
-		*rule = (struct frame_rule){.kind = FRAME_OFFSET, .base = guess->anchor, .bx_at = SAVED_LOST};
+	} else if (guess->anchor && insn->opcode == 0x83 && insn->modrm == 0xe4 &&
+		   frame_is_by_sp(rule)) {
+		*rule = (struct frame_rule){
+			.kind = FRAME_OFFSET, .base = guess->anchor, .bx_at = SAVED_LOST};
 	} else if (!realigned || rule->base == CFI_BP) {
 		return false;
 	} else if (insn->opcode == 0x89 && insn->modrm == 0xe5) { // mov rbp, rsp
 		rule->bp_at = SAVED_AT_BP;
 		guess->depth = 8;
 	} else if (insn->opcode == (0x50U | (guess->anchor & 7)) && insn->rex & REX_B) {
-		*rule = (struct frame_rule){-guess->depth, 0, SAVED_AT_BP, SAVED_LOST, CFI_BP, FRAME_INDIRECT};
+		*rule = (struct frame_rule){-guess->depth, 0,	   SAVED_AT_BP,
+					    SAVED_LOST,	   CFI_BP, FRAME_INDIRECT};
 	} else {
 		return false;
 	}
@@ -114,7 +119,8 @@ static void apply(struct frame_guess *guess, const struct insn *insn, const uint
 	if (apply_realignment(guess, insn, code))
 		return;
 	if (guess->rule.kind == FRAME_INDIRECT) {
-		if (opcode == 0x8d && insn_reg(insn) == REG_SP && insn_base(insn, code) == guess->anchor) {
+		if (opcode == 0x8d && insn_reg(insn) == REG_SP &&
+		    insn_base(insn, code) == guess->anchor) {
 			*guess = (struct frame_guess){{.kind = FRAME_OFFSET, .base = CFI_SP}};
 			move_sp(guess, -(int64_t)insn->displacement);
 		}

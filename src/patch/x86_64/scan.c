@@ -106,7 +106,8 @@ static void scan_call(struct scan *scan)
 		callee = function_at(scan, target);
 		if (callee == NO_FUNCTION)
 			pin(scan->plan, target);
-		if (callee == NO_FUNCTION && target != scan->end && owner_at(scan, target) == scan->range->owner)
+		if (callee == NO_FUNCTION && target != scan->end &&
+		    owner_at(scan, target) == scan->range->owner)
 			plan_give_up(scan->plan, scan->range->owner,
 				     "it calls into its own middle");
 	}
@@ -215,7 +216,8 @@ static bool read_table_entry(struct scan *scan, uint64_t target)
 {
 	struct plan *plan = scan->plan;
 	uint32_t function = scan->range->owner;
-	if (scan->jumps_by_table && (target == scan->range->end || owner_at(scan, target) == function)) {
+	if (scan->jumps_by_table &&
+	    (target == scan->range->end || owner_at(scan, target) == function)) {
 		if (target == plan->functions[function].start && scan->details->frameless)
 			plan_give_up(plan, function, "a jump table leads to its first byte");
 		if (target != plan->functions[function].start)
@@ -262,7 +264,8 @@ static void scan_unknown(struct scan *scan, uint32_t start, uint32_t end)
 		memcpy(&word, plan->code + at, sizeof(word));
 		uint64_t targets[] = {(int64_t)at + 4 + word, word - scan->layout->low};
 		for (int i = 0; i <= scan->layout->fixed; i++)
-			if (word && targets[i] < plan->size && plan->marks[targets[i]] & MARK_FUNCTION)
+			if (word && targets[i] < plan->size &&
+			    plan->marks[targets[i]] & MARK_FUNCTION)
 				pin(plan, targets[i]);
 	}
 }
@@ -305,7 +308,8 @@ static void check_entry(struct scan *scan)
 	struct insn first;
 	if (!frame_is_empty(&rule))
 		plan_give_up(scan->plan, scan->range->owner, NULL);
-	else if (decode(scan->plan->code + scan->range->start, 16, &first) && insn_is_conditional(&first))
+	else if (decode(scan->plan->code + scan->range->start, 16, &first) &&
+		 insn_is_conditional(&first))
 		plan_give_up(scan->plan, scan->range->owner, "it takes the flags from its caller");
 }
 
@@ -334,8 +338,10 @@ static bool scan_range(struct scan *scan, uint32_t next_start)
 	// With no indirect jump, that place is no label, but constants among assembly code.
 	for (uint32_t at = scan->data_from; at < range->end && !scan->jumps_by_table; at++)
 		plan->marks[at] |= MARK_FROZEN;
-	plan->uses_gs |= gs || (scan->names_gs_call &&
-				(scan->names_arch_prctl || layout_links(scan->layout, "arch_prctl") || elf_file_symbol_address(scan->layout->file, "arch_prctl")));
+	plan->uses_gs |=
+		gs || (scan->names_gs_call &&
+		       (scan->names_arch_prctl || layout_links(scan->layout, "arch_prctl") ||
+			elf_file_symbol_address(scan->layout->file, "arch_prctl")));
 	return true;
 }
 

@@ -37,8 +37,8 @@ static void set_marks(struct plan *plan, uint32_t start, uint32_t end, uint8_t m
 static bool can_follow(const struct plan *plan, const struct window *window, uint32_t at)
 {
 	const struct function_plan *details = &plan->details[window->function];
-	uint8_t barriers =
-		MARK_PINNED | MARK_FUNCTION | MARK_USED | MARK_FROZEN | (window->entry ? 0 : MARK_TARGET);
+	uint8_t barriers = MARK_PINNED | MARK_FUNCTION | MARK_USED | MARK_FROZEN |
+			   (window->entry ? 0 : MARK_TARGET);
 	return (plan->marks[at] & (barriers | MARK_INSTRUCTION)) == MARK_INSTRUCTION &&
 	       !(details->opaque && (details->frameless || !window->entry));
 }
@@ -61,7 +61,8 @@ static bool fill(const struct plan *plan, struct window *window, uint32_t size)
 		    (insn_is_call(&insn) && insn_base(&insn, plan->code + window->end) == REG_SP))
 			return false;
 		window->calls = insn_is_call(&insn);
-		window->falls_through = !window->calls && (!insn_ends_block(&insn) || insn.flow == FLOW_FAULT);
+		window->falls_through =
+			!window->calls && (!insn_ends_block(&insn) || insn.flow == FLOW_FAULT);
 		window->end += insn.length;
 	}
 	return true;
@@ -104,7 +105,8 @@ static bool find_island(struct plan *plan, struct window *window)
 			// A donor is at most nine bytes and then the longest instruction.
 			if (at < end && at + (making ? 24 : LONG_JUMP) > window->start)
 				continue;
-			if (making ? make_island(plan, at, 2 * LONG_JUMP) : all_free(plan, at, at + LONG_JUMP)) {
+			if (making ? make_island(plan, at, 2 * LONG_JUMP)
+				   : all_free(plan, at, at + LONG_JUMP)) {
 				window->island = at + (making ? LONG_JUMP : 0);
 				return true;
 			}
@@ -133,7 +135,8 @@ static bool try_pun(struct plan *plan, struct window window)
 {
 	uint32_t next = code_map_find(plan->map, window.start + 1);
 	uint32_t index = next == NO_RANGE ? NO_WINDOW : plan->details[next].window;
-	const struct window *other = index == NO_WINDOW ? NULL : ARRAY_AT(struct window, plan->windows, index);
+	const struct window *other =
+		index == NO_WINDOW ? NULL : ARRAY_AT(struct window, plan->windows, index);
 	if (!other || other->start != window.start + 1 || other->link != LINK_JUMP ||
 	    window.start < 64 || !fill(plan, &window, 1))
 		return false;
