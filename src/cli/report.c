@@ -15,7 +15,7 @@ enum {
 };
 
 struct request {
-	gboolean tree, inverted, graph, lines, spread, no_built_in;
+	gboolean tree, inverted, graph, lines, spread, markers, variables, no_built_in;
 	char *callers, *annotate, *by, *categories, *sort;
 	char **path_maps;
 	int group; // An enum report_group, or one of the above.
@@ -58,6 +58,10 @@ static GOptionContext *make_parser(const struct command *command, struct request
 		 "Use only the rules of --categories"},
 		{"spread", 0, 0, G_OPTION_ARG_NONE, &request->spread,
 		 "Show the least, mean and most of several runs"},
+		{"markers", 0, 0, G_OPTION_ARG_NONE, &request->markers,
+		 "List the program's markers"},
+		{"variables", 0, 0, G_OPTION_ARG_NONE, &request->variables,
+		 "List the values of its variables over time"},
 		{"sort", 0, 0, G_OPTION_ARG_FILENAME, &request->sort,
 		 "self, total, calls, per-call or name", "KEY"},
 		{0},
@@ -80,13 +84,11 @@ static bool check_request(struct request *request, struct report_options *option
 	bool lines_alone =
 		request->lines && !request->graph && !request->callers && !request->annotate;
 	int views = (request->tree || request->inverted) + (request->graph || request->callers) +
-		    lines_alone + request->spread + !!request->annotate +
-		    (request->group != BY_NOTHING) +
+		    lines_alone + request->spread + request->markers + request->variables +
+		    !!request->annotate + (request->group != BY_NOTHING) +
 		    (request->categories && request->group != BY_CATEGORY);
 	if (views > 1)
-		return fail(error, ERROR_USAGE,
-			    "choose one of --tree, --inverted, --callers, --graph, --lines, "
-			    "--annotate, --by, --categories and --spread");
+		return fail(error, ERROR_USAGE, "choose one view: see `fnprof report --help`");
 	for (char **map = request->path_maps; map && *map; map++)
 		if (!strchr(*map, '='))
 			return fail(error, ERROR_USAGE, "--path-map: '%s' is not OLD=NEW", *map);
@@ -173,6 +175,8 @@ static bool make_view(GPtrArray *tables, const struct profile *profile,
 		report_tree(tables, profile, options);
 	else if (request->lines)
 		report_lines(tables, profile, options);
+	else if (request->markers || request->variables)
+		report_events(tables, profile, request->variables, options);
 	else if (request->spread)
 		report_spread(tables, profile, options);
 	else

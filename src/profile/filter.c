@@ -24,22 +24,25 @@ const char *filter_option(enum filter_kind kind)
 	return options[kind];
 }
 
-// Removes the rows whose int64_t at `offset` is 0.
-static void remove_zeros(GArray *rows, size_t offset)
+// Keeps the rows whose int64_t at `offset` is `inside` [from, to), or those where it is not.
+static void keep_rows(GArray *rows, size_t offset, bool inside, int64_t from, int64_t to)
 {
 	size_t size = g_array_get_element_size(rows);
 	uint32_t kept = 0;
-	for (uint32_t i = 0; i < rows->len; i++)
-		if (G_STRUCT_MEMBER(int64_t, rows->data + i * size, offset))
+	for (uint32_t i = 0; i < rows->len; i++) {
+		int64_t value = G_STRUCT_MEMBER(int64_t, rows->data + i * size, offset);
+		if ((value >= from && value < to) == inside)
 			memmove(rows->data + kept++ * size, rows->data + i * size, size);
+	}
 	g_array_set_size(rows, kept);
 }
 
+// Filters drop a cost by making it 0.
 static void remove_dropped(struct profile *profile)
 {
-	remove_zeros(profile->costs, offsetof(struct cost, value));
-	remove_zeros(profile->arcs, offsetof(struct arc, value));
-	remove_zeros(profile->samples, offsetof(struct sample, value));
+	keep_rows(profile->costs, offsetof(struct cost, value), false, 0, 1);
+	keep_rows(profile->arcs, offsetof(struct arc, value), false, 0, 1);
+	keep_rows(profile->samples, offsetof(struct sample, value), false, 0, 1);
 }
 
 static bool parse_range(const char *text, int64_t *from, int64_t *to, GError **error)
@@ -111,6 +114,8 @@ static bool keep_time(struct profile *profile, const char *range, GError **error
 		if (kept)
 			profile_add_cost(profile, cost);
 	}
+	keep_rows(profile->markers, offsetof(struct marker, time), true, from, to);
+	keep_rows(profile->readings, offsetof(struct reading, time), true, from, to);
 	if (!profile->costs->len)
 		profile_add_note(profile, "No sample is in the range %s. The last is at %.3f s.",
 				 range, (double)last / 1e9);

@@ -138,8 +138,9 @@ static uint32_t *add_functions(struct profile *sum, const struct profile *from)
 		struct function function = *profile_function(from, i);
 		function.module = import_index(modules, function.module);
 		map[i] = profile_add_function(sum, function);
-		if ((function.flags ^ profile_function(sum, map[i])->flags) & FUNCTION_COUNTED)
-			profile_lose_count(sum, map[i], "not counted in every run");
+		if ((function.flags ^ profile_function(sum, map[i])->flags) &
+		    (FUNCTION_COUNTED | FUNCTION_PARTLY_COUNTED))
+			profile_lose_count(sum, map[i]);
 	}
 	return map;
 }
@@ -294,7 +295,8 @@ struct profile *merger_finish(struct merger *merger)
 		g_array_set_size(sum->spreads, 0);
 	if (merger->calls_lost && profile_sum(sum, profile_find_metric(sum, METRIC_CALLS))) {
 		for (uint32_t i = 0; i < sum->functions->len; i++)
-			profile_lose_count(sum, i, "not counted in every run");
+			if (profile_function(sum, i)->flags & FUNCTION_COUNTED)
+				profile_lose_count(sum, i);
 		profile_add_note(sum, "Some of the profiles count no calls, so the sums of calls "
 				      "are lower bounds.");
 	}

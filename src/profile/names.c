@@ -155,23 +155,50 @@ static char *without_scopes(const char *name, int width)
 	return g_strconcat(kept == name ? "" : text_ellipsis(), kept, NULL);
 }
 
+static char *without_clone_words(const char *name)
+{
+	g_autofree char *bare = name_without_signature(name);
+	char *clones = strstr(bare, " [clone ");
+	if (!clones)
+		return g_steal_pointer(&bare);
+	GString *suffix = g_string_new(clones);
+	g_string_replace(suffix, " [clone ", "", 0);
+	g_string_replace(suffix, "]", "", 0);
+	return g_string_free(g_string_prepend_len(suffix, bare, clones - bare), FALSE);
+}
+
+static char *with_marked_templates(const char *name)
+{
+	return name_without_templates(name, text_symbol("<…>", "<..>"));
+}
+
+static char *with_no_templates(const char *name)
+{
+	return name_without_templates(name, "");
+}
+
+static char *with_marked_clones(const char *name)
+{
+	g_autofree char *origin = name_without_clones(name);
+	return g_strconcat(origin, g_str_equal(origin, name) ? "" : text_ellipsis(), NULL);
+}
+
 char *name_shorten(const char *name, int width)
 {
+	static char *(*const stages[])(const char *) = {without_clone_words, with_marked_templates,
+							with_no_templates, with_marked_clones};
 	g_autofree char *printable = text_printable(name);
-	if (!strpbrk(printable, "<(:"))
-		return text_fit(printable, width);
-	g_autofree char *plain = plain_spelling(printable);
-	if (text_width(plain) <= width)
-		return g_steal_pointer(&plain);
-	g_autofree char *bare = name_without_signature(plain);
-	if (text_width(bare) <= width)
-		return g_steal_pointer(&bare);
-	g_autofree char *mark = g_strconcat("<", text_ellipsis(), ">", NULL);
-	g_autofree char *general = name_without_templates(bare, mark);
-	if (text_width(general) <= width)
-		return g_steal_pointer(&general);
-	g_autofree char *barest = name_without_templates(bare, "");
-	g_autofree char *local =
-		text_width(barest) <= width ? g_strdup(barest) : without_scopes(barest, width);
-	return text_fit(local, width);
+	g_autofree char *text =
+		strstr(printable, "::") || strchr(printable, '<') || strstr(printable, "[abi:")
+			? plain_spelling(printable)
+			: g_steal_pointer(&printable);
+	for (size_t i = 0; text_width(text) > width; i++) {
+		if (i == G_N_ELEMENTS(stages)) {
+			g_autofree char *local = without_scopes(text, width);
+			return text_fit(local, width);
+		}
+		g_autofree char *longer = text;
+		text = stages[i](longer);
+	}
+	return g_steal_pointer(&text);
 }

@@ -12,5 +12,6 @@ char *name_without_templates(const char *name, const char *mark);
 char *name_without_clones(const char *name);
 
 // A printable form of at most `width` columns. It gives up what says least first: the spelling of
-// standard types, the parameters, the template arguments, the outer scopes, and then its middle.
+// standard types, the parameters, the template arguments, clone suffixes, the outer scopes, and
+// then its middle.
 char *name_shorten(const char *name, int width);

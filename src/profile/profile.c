@@ -207,10 +207,10 @@ bool profile_check_sums(const struct profile *profile, GError **error)
 	return true;
 }
 
-void profile_lose_count(struct profile *profile, uint32_t function, const char *reason)
+void profile_lose_count(struct profile *profile, uint32_t function)
 {
-	profile_function(profile, function)->flags &= ~FUNCTION_COUNTED;
-	profile_function(profile, function)->uncounted = profile_string(profile, reason);
+	uint32_t *flags = &profile_function(profile, function)->flags;
+	*flags = (*flags & ~FUNCTION_COUNTED) | FUNCTION_PARTLY_COUNTED;
 }
 
 void profile_use_symbols(struct profile *profile)

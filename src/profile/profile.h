@@ -62,6 +62,8 @@ enum function_flag {
 	FUNCTION_PLACEHOLDER = 2,
 	// Inlined code that was given frames of its own.
 	FUNCTION_INLINED = 4,
+	// It was counted, but a filter or a merge lost some of its calls.
+	FUNCTION_PARTLY_COUNTED = 8,
 };
 
 struct function {
@@ -222,8 +224,8 @@ int64_t profile_sum(const struct profile *profile, uint32_t metric);
 // Refuses a profile whose figures are so large that some sum of them could overflow.
 bool profile_check_sums(const struct profile *profile, GError **error);
 
-// Makes a function's calls a lower bound, for the given reason.
-void profile_lose_count(struct profile *profile, uint32_t function, const char *reason);
+// Makes a function's calls a lower bound, and so any sum that they are part of.
+void profile_lose_count(struct profile *profile, uint32_t function);
 
 // Names each function by its symbol, where that is known.
 void profile_use_symbols(struct profile *profile);

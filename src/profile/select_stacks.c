@@ -4,10 +4,9 @@
 
 void select_lose_count(struct profile *profile, uint32_t function)
 {
-	static const char reason[] = "some of its calls may be on either side of a filter";
-	if (g_str_equal(profile_function(profile, function)->uncounted, reason))
+	if (profile_function(profile, function)->flags & FUNCTION_PARTLY_COUNTED)
 		return;
-	profile_lose_count(profile, function, reason);
+	profile_lose_count(profile, function);
 	profile_add_note(profile, "Some calls could be on either side of the filter. They are left "
 				  "out, and their functions' counts are lower bounds.");
 }

@@ -58,7 +58,7 @@ static void mark_counted(const struct profile *profile, const uint32_t *groups, 
 		uint32_t group = groups ? groups[i] : i;
 		if (function->flags & FUNCTION_COUNTED)
 			all[group].counted = true;
-		else if (*function->uncounted)
+		else if (function->flags & FUNCTION_PARTLY_COUNTED)
 			partial[group] = true;
 	}
 	for (uint32_t i = 0; i < count; i++)

@@ -19,8 +19,7 @@ struct figures {
 // Indexed by function. Functions that were only inlined are unused.
 struct figures *tally_functions(const struct profile *profile, uint32_t metric);
 
-// Indexed by group, where `groups` gives each function's. Functions that nobody set out to count
-// do not make their group's calls unknown.
+// Indexed by group, where `groups` gives each function's. Calls are those of its counted functions.
 struct figures *tally_groups(const struct profile *profile, uint32_t metric, const uint32_t *groups,
 			     uint32_t count);
 

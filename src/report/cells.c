@@ -5,17 +5,11 @@
 
 #include <math.h>
 
-static void put_printable(GString *out, const char *text)
-{
-	g_autofree char *printable = text_printable(text);
-	g_string_append(out, printable);
-}
-
 static void put_position(GString *out, struct position position)
 {
 	if (!position.file || !*position.file)
 		return;
-	put_printable(out, text_basename(position.file));
+	text_append_printable(out, text_basename(position.file));
 	if (position.line)
 		units_integer(g_string_append_c(out, ':'), position.line);
 }
@@ -26,14 +20,15 @@ static void put_source(GString *out, const struct profile *profile, uint32_t fun
 	if ((position.file && *position.file) || function == PROFILE_NONE)
 		put_position(out, position);
 	else
-		put_printable(out, text_basename(profile_module_path(profile, function)));
+		text_append_printable(out, text_basename(profile_module_path(profile, function)));
 }
 
 static void put_amount(GString *out, const struct table *table, double value)
 {
+	size_t start = out->len;
 	units_amount(out, value, profile_metric(table->profile, table->metric)->unit);
 	// Keeps the digits of seconds in line with those of smaller units.
-	if (out->len > 2 && out->str[out->len - 1] == 's' && out->str[out->len - 2] == ' ')
+	if (out->len > start + 2 && out->str[out->len - 1] == 's' && out->str[out->len - 2] == ' ')
 		g_string_append_c(out, ' ');
 }
 
@@ -59,7 +54,8 @@ static unsigned put_figure(GString *out, const struct table *table, enum column_
 	bool per_call = type == COLUMN_SELF_PER_CALL || type == COLUMN_TOTAL_PER_CALL;
 	double value = (double)(self ? figures->self : figures->total);
 	// Calls have a column of their own, and only gain a share.
-	if (table->measures_calls && (type != COLUMN_SELF_SHARE || !figures->counted))
+	if (table->measures_calls && !(type == COLUMN_SELF_SHARE && figures->counted) &&
+	    !(type == COLUMN_TOTAL_SHARE && table_sums_calls(table)))
 		return 0;
 	if (value == 0 || (self && row->no_self) || (share && !table->whole) ||
 	    (per_call && (!figures->counted || !figures->calls)))
@@ -111,8 +107,11 @@ unsigned cell_format(const struct table *table, const struct column *column, con
 		if (*(const uint32_t *)field != PROFILE_NONE)
 			units_integer(out, *(const uint32_t *)field);
 		return 0;
+	case COLUMN_MOMENT:
+		g_string_append_printf(out, "%.3fs", (double)*(const int64_t *)field / 1e9);
+		return 0;
 	case COLUMN_TEXT:
-		put_printable(out, *(const char *const *)field ?: "");
+		text_append_printable(out, *(const char *const *)field ?: "");
 		return 0;
 	case COLUMN_POSITION:
 		put_source(out, table->profile, row->function, *(const struct position *)field);

@@ -1,11 +1,14 @@
 // A row for each module, source file, thread or process.
 #include "report/report.h"
 
+#include "util/text.h"
+
 #define UNKNOWN "[unknown]"
 
 struct group_row {
 	struct row row;
-	const char *process;
+	const char *name;
+	const char *within; // A thread's process, or a path's folder.
 	uint32_t pid, tid;
 };
 
@@ -24,10 +27,14 @@ static void report_by_path(struct table *table, enum report_group group)
 	intern_reset(&index);
 	g_autofree struct figures *all = tally_groups(profile, table->metric, groups, paths->len);
 	for (uint32_t i = 0; i < paths->len; i++) {
+		const char *path = *ARRAY_AT(const char *, paths, i) ?: UNKNOWN,
+			   *base = text_basename(path);
 		struct group_row row = {
-			{all[i], *ARRAY_AT(const char *, paths, i) ?: UNKNOWN, PROFILE_NONE}};
+			{all[i], base, PROFILE_NONE},
+			path,
+			g_string_chunk_insert_len(table->strings, path, base - path)};
 		row.row.figures.recursive = false;
-		if (all[i].used)
+		if (all[i].self || all[i].total || all[i].calls)
 			g_array_append_val(table->rows, row);
 	}
 }
@@ -46,7 +53,9 @@ static void report_by_thread(struct table *table, enum report_group group)
 		if (group == GROUP_PROCESS)
 			owner = (struct thread){owner.process, owner.process, owner.pid};
 		uint32_t at = intern_add(&index, owners, &owner);
-		struct group_row row = {{all[i], *owner.name ? owner.name : UNKNOWN, PROFILE_NONE},
+		const char *name = *owner.name ? owner.name : UNKNOWN;
+		struct group_row row = {{all[i], name, PROFILE_NONE},
+					name,
 					owner.process,
 					owner.pid ?: PROFILE_NONE,
 					owner.tid ?: PROFILE_NONE};
@@ -75,8 +84,11 @@ void report_groups(GPtrArray *tables, const struct profile *profile, enum report
 	static const struct column tid[] = {
 		{COLUMN_NUMBER, "tid", "tid", offsetof(struct group_row, tid)}};
 	static const struct column process[] = {{COLUMN_TEXT, "process", "process",
-						 offsetof(struct group_row, process), .spare = 1}};
-	const struct column name[] = {{COLUMN_TEXT, "name", .offset = offsetof(struct row, label)}};
+						 offsetof(struct group_row, within), .spare = 1}};
+	static const struct column folder[] = {
+		{COLUMN_TEXT, NULL, "folder", offsetof(struct group_row, within), .spare = 5}};
+	const struct column name[] = {
+		{COLUMN_TEXT, "name", .offset = offsetof(struct group_row, name)}};
 	const struct column label[] = {{COLUMN_FUNCTION, NULL, titles[group]}};
 
 	struct table *table =
@@ -95,6 +107,8 @@ void report_groups(GPtrArray *tables, const struct profile *profile, enum report
 	TABLE_ADD_COLUMNS(table, label);
 	if (group == GROUP_THREAD)
 		TABLE_ADD_COLUMNS(table, process);
+	else if (group != GROUP_PROCESS)
+		TABLE_ADD_COLUMNS(table, folder);
 	table_select(table, report_selection(options, SORT_SELF, SCREENFUL));
 	g_ptr_array_add(tables, table);
 }

@@ -17,6 +17,7 @@ struct guides {
 	struct joint *joints;
 	bool *open; // By level: a later sibling is still to come.
 	uint32_t most_levels;
+	bool compact;
 };
 
 static uint32_t set_levels(struct guides *guides, const struct table *table, bool compact)
@@ -51,7 +52,8 @@ struct guides *guides_new(const struct table *table, int room)
 				guides->joints[i].has_earlier = true;
 		last_child[parent] = i;
 	}
-	if (set_levels(guides, table, false) > guides->most_levels)
+	guides->compact = set_levels(guides, table, false) > guides->most_levels;
+	if (guides->compact)
 		set_levels(guides, table, true);
 	return guides;
 }
@@ -61,6 +63,11 @@ void guides_free(struct guides *guides)
 	g_free(guides->joints);
 	g_free(guides->open);
 	g_free(guides);
+}
+
+bool guides_are_compact(const struct guides *guides)
+{
+	return guides->compact;
 }
 
 // Levels are hidden several at a time, so that neighbouring rows still line up.

@@ -12,6 +12,9 @@ void guides_free(struct guides *guides);
 typedef struct guides Guides;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Guides, guides_free)
 
+// Whether only children stay in their parents' column.
+bool guides_are_compact(const struct guides *guides);
+
 int guides_width(const struct guides *guides, uint32_t row);
 
 // Rows must be drawn in order.

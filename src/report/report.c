@@ -74,6 +74,12 @@ static void describe(GString *out, const struct profile *profile, uint32_t metri
 	const struct metric *measure = profile_metric(profile, metric);
 	double kept = (double)profile_sum(profile, metric),
 	       all = kept + (double)measure->filtered_out;
+	if (profile->overhead > 0 && !measure->filtered_out &&
+	    g_str_equal(measure->name, METRIC_TIME)) {
+		units_amount(g_string_append(out, "profiler's overhead, not included: "),
+			     (double)profile->overhead, UNIT_NANOSECONDS);
+		g_string_append_c(out, '\n');
+	}
 	if (measure->filtered_out && all != 0) {
 		units_share(g_string_append(out, "filtered to "), kept / all);
 		g_string_append(out, " of the whole\n");
@@ -95,6 +101,8 @@ static void print_legend(unsigned marks, const struct text_style *style, FILE *o
 	g_autoptr(GString) legend = g_string_new(NULL);
 	if (marks & MARK_RECURSIVE)
 		g_string_append_printf(legend, "%s recursive\n", text_symbol("↺", "*"));
+	if (marks & MARK_COMPACT)
+		g_string_append(legend, "a name with no branch is a child of the one above\n");
 	if (marks & MARK_UNKNOWN)
 		g_string_append(legend, "? not counted\n");
 	if (marks & MARK_AT_LEAST)

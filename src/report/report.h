@@ -68,6 +68,10 @@ void report_groups(GPtrArray *tables, const struct profile *profile, enum report
 void report_spread(GPtrArray *tables, const struct profile *profile,
 		   const struct report_options *options);
 
+// The markers, or the readings of variables, in order of time.
+void report_events(GPtrArray *tables, const struct profile *profile, bool variables,
+		   const struct report_options *options);
+
 void report_lines(GPtrArray *tables, const struct profile *profile,
 		  const struct report_options *options);
 

@@ -1,6 +1,7 @@
 #include "report/table.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct table *table_new(const char *key, const struct profile *profile, uint32_t metric,
@@ -88,31 +89,41 @@ static const char *name_of(const struct table *table, const struct row *row)
 	return row->label ?: "";
 }
 
-struct ordering {
-	const struct table *table;
-	enum sort_key key;
+// What a row is sorted by, in falling order and then by name.
+struct sort_entry {
+	double figures[3];
+	const char *name;
+	uint32_t row;
 };
 
-static int compare_rows(const void *left, const void *right, void *data)
+static int compare_entries(const void *left, const void *right)
 {
-	const struct ordering *ordering = data;
-	const struct row *a = table_row(ordering->table, *(const uint32_t *)left);
-	const struct row *b = table_row(ordering->table, *(const uint32_t *)right);
-	const enum sort_key keys[] = {ordering->key, SORT_TOTAL, SORT_CALLS};
-	for (size_t i = 0; ordering->key != SORT_NAME && i < G_N_ELEMENTS(keys); i++) {
-		double first = figure_of(a, keys[i]), second = figure_of(b, keys[i]);
-		if (first != second)
-			return first > second ? -1 : 1;
-	}
-	return strcmp(name_of(ordering->table, a), name_of(ordering->table, b));
+	const struct sort_entry *a = left, *b = right;
+	for (size_t i = 0; i < G_N_ELEMENTS(a->figures); i++)
+		if (a->figures[i] != b->figures[i])
+			return a->figures[i] > b->figures[i] ? -1 : 1;
+	return strcmp(a->name, b->name) ?: COMPARE(a->row, b->row);
 }
 
-static void sort_indices(const struct table *table, enum sort_key key, uint32_t *indices,
-			 uint32_t count)
+// Sorts by `weights`, or if that is NULL by `key`.
+static void sort_indices(const struct table *table, enum sort_key key, const double *weights,
+			 uint32_t *indices, uint32_t count)
 {
-	if (count > 1)
-		g_qsort_with_data(indices, (int)count, sizeof(*indices), compare_rows,
-				  &(struct ordering){table, key});
+	if (count < 2)
+		return;
+	g_autofree struct sort_entry *entries = g_new(struct sort_entry, count);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct row *row = table_row(table, indices[i]);
+		entries[i] = (struct sort_entry){.name = name_of(table, row), .row = indices[i]};
+		if (key == SORT_NAME)
+			continue;
+		entries[i].figures[0] = weights ? weights[indices[i]] : figure_of(row, key);
+		entries[i].figures[1] = figure_of(row, SORT_TOTAL);
+		entries[i].figures[2] = figure_of(row, SORT_CALLS);
+	}
+	qsort(entries, count, sizeof(*entries), compare_entries);
+	for (uint32_t i = 0; i < count; i++)
+		indices[i] = entries[i].row;
 }
 
 void table_keep(struct table *table, const uint32_t *indices, uint32_t count)
@@ -148,7 +159,7 @@ void table_select(struct table *table, struct selection selection)
 	for (uint32_t i = 0; i < table->rows->len; i++)
 		if (figure_of(table_row(table, i), measure) >= least)
 			kept[count++] = i;
-	sort_indices(table, key, kept, count);
+	sort_indices(table, key, NULL, kept, count);
 	table_keep(table, kept, selection.top ? MIN(selection.top, count) : count);
 }
 
@@ -177,7 +188,7 @@ static int compare_weights(const void *left, const void *right, void *data)
 
 // Gives `kept` in depth-first order. Siblings follow `key`, or their weights by default.
 static uint32_t *depth_first(const struct table *table, const uint32_t *kept, uint32_t count,
-			     enum sort_key key, double *weights)
+			     enum sort_key key, const double *weights)
 {
 	// Children are grouped by their parent plus one, which puts the roots first.
 	g_autofree uint32_t *starts = g_new0(uint32_t, table->rows->len + 2);
@@ -194,10 +205,7 @@ static uint32_t *depth_first(const struct table *table, const uint32_t *kept, ui
 	for (uint32_t done = 0, height = 0, group = 0;; group = order[done++] + 1) {
 		uint32_t *siblings = children + starts[group],
 			 size = starts[group + 1] - starts[group];
-		sort_indices(table, key ?: SORT_TOTAL, siblings, size);
-		if (!key && size > 1)
-			g_qsort_with_data(siblings, (int)size, sizeof(*siblings), compare_weights,
-					  weights);
+		sort_indices(table, key, key ? NULL : weights, siblings, size);
 		while (size)
 			stack[height++] = siblings[--size];
 		if (!height)

@@ -47,6 +47,7 @@ enum column_type {
 	COLUMN_COUNT,	   // A double that counts calls.
 	COLUMN_SHARE,	   // A double, where 1 is 100%.
 	COLUMN_NUMBER,	   // A uint32_t. PROFILE_NONE is unknown.
+	COLUMN_MOMENT,	   // An int64_t of nanoseconds since the start.
 	COLUMN_FLAG,	   // A bool.
 	COLUMN_TEXT,	   // A string, or NULL.
 	COLUMN_POSITION,   // A struct position. As data: KEY_file and KEY_line.
@@ -120,6 +121,12 @@ static inline struct row *table_row(const struct table *table, uint32_t i)
 			      (size_t)i * g_array_get_element_size(table->rows));
 }
 
+// Whether a row's total is the calls of its whole subtree.
+static inline bool table_sums_calls(const struct table *table)
+{
+	return table->measures_calls && table->is_tree && !table->is_inverted;
+}
+
 // Keeps only the rows at `indices`, in that order.
 void table_keep(struct table *table, const uint32_t *indices, uint32_t count);
 
@@ -157,6 +164,7 @@ enum table_mark {
 	MARK_AT_LEAST = 2,
 	MARK_ESTIMATED = 4,
 	MARK_RECURSIVE = 8,
+	MARK_COMPACT = 16,
 };
 
 // Prints printable text in a colour, if the style has any.

@@ -154,7 +154,8 @@ static void put_cell(struct writer *writer, const struct column *column, const s
 		put_integer(writer, key, NULL, known && !row->no_self, figures->self);
 		break;
 	case COLUMN_TOTAL:
-		put_integer(writer, key, NULL, known, figures->total);
+		put_integer(writer, key, NULL, known || table_sums_calls(writer->table),
+			    figures->total);
 		break;
 	case COLUMN_CALLS:
 		put_integer(writer, key, NULL, figures->counted, figures->calls);
@@ -169,6 +170,9 @@ static void put_cell(struct writer *writer, const struct column *column, const s
 	case COLUMN_NUMBER:
 		put_integer(writer, key, NULL, *(const uint32_t *)field != PROFILE_NONE,
 			    *(const uint32_t *)field);
+		break;
+	case COLUMN_MOMENT:
+		put_integer(writer, key, NULL, true, *(const int64_t *)field);
 		break;
 	case COLUMN_FLAG:
 		if (put_key(writer, key, NULL))

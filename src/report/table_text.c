@@ -1,5 +1,5 @@
-// Tables as aligned text. One pass measures the cells, the columns are fitted to the width, and a
-// second pass prints them.
+// Tables as aligned text. The cells are formatted and measured, the columns are fitted to the
+// width, and then the rows are printed.
 #include "report/cells.h"
 #include "report/guides.h"
 
@@ -24,6 +24,9 @@ enum {
 struct slot {
 	const struct column *column;
 	int width;
+	unsigned marks;
+	GString *cells; // The text of each, with its NUL. Names are not here.
+	size_t next;	// The offset of the next to print.
 };
 
 struct short_name {
@@ -125,25 +128,35 @@ static int put_name(struct printer *printer, uint32_t i, int room, GString *out)
 	return around + name.width;
 }
 
-// The width that a column's cells need; 0 if none of them says anything.
-static int measure(struct printer *printer, const struct column *column)
+static int measure_names(struct printer *printer)
 {
 	int width = 0;
-	bool says_something = column->type == COLUMN_FUNCTION;
 	for (uint32_t i = 0; i < printer->table->rows->len; i++) {
-		int needed;
-		if (column->type == COLUMN_FUNCTION) {
-			needed = put_name(printer, i, printer->style->width, NULL);
-		} else {
-			unsigned marks =
-				cell_format(printer->table, column, table_row(printer->table, i),
-					    g_string_truncate(printer->cell, 0));
-			says_something |= printer->cell->len && marks != MARK_UNKNOWN;
-			needed = text_width(printer->cell->str);
-		}
+		int needed = put_name(printer, i, printer->style->width, NULL);
 		width = MAX(width, needed);
 	}
-	return says_something ? MAX(width, text_width(column->title)) : 0;
+	return width;
+}
+
+// False if none of the cells says anything.
+static bool format_cells(const struct table *table, struct slot *slot)
+{
+	bool says_something = false;
+	for (uint32_t i = 0; i < table->rows->len; i++) {
+		size_t start = slot->cells->len;
+		unsigned marks = cell_format(table, slot->column, table_row(table, i), slot->cells);
+		int width = text_width(slot->cells->str + start);
+		g_string_append_c(slot->cells, '\0');
+		says_something |= width && marks != MARK_UNKNOWN;
+		slot->width = MAX(slot->width, width);
+		slot->marks |= marks;
+	}
+	return says_something;
+}
+
+static void clear_slot(void *slot)
+{
+	g_string_free(((struct slot *)slot)->cells, TRUE);
 }
 
 // The width below which a column stops being pleasant to read.
@@ -208,18 +221,23 @@ static void fit_columns(struct printer *printer)
 static void choose_columns(struct printer *printer)
 {
 	ARRAY_EACH(struct column, column, printer->table->columns) {
-		struct slot slot = {column, column->title ? measure(printer, column) : 0};
-		if (slot.width)
+		if (!column->title)
+			continue;
+		bool names = column->type == COLUMN_FUNCTION;
+		struct slot slot = {column, names ? measure_names(printer) : 0,
+				    .cells = g_string_new(NULL)};
+		slot.width = MAX(slot.width, text_width(column->title));
+		if (names || format_cells(printer->table, &slot))
 			g_array_append_val(printer->slots, slot);
+		else
+			clear_slot(&slot);
 	}
 	if (!printer->style->width || printer->style->full_names)
 		return;
 	fit_columns(printer);
 	ARRAY_EACH(struct slot, slot, printer->slots) {
-		if (slot->column->type != COLUMN_FUNCTION || !printer->guides)
-			continue;
-		int needed = measure(printer, slot->column);
-		if (needed <= slot->width)
+		if (slot->column->type != COLUMN_FUNCTION || !printer->guides ||
+		    measure_names(printer) <= slot->width)
 			continue;
 		guides_free(printer->guides);
 		printer->guides =
@@ -269,9 +287,10 @@ static void print_row(struct printer *printer, uint32_t i, FILE *out)
 			pad(printer->line, GAP + MAX(slot->width - width, 0));
 			continue;
 		}
-		printer->marks |= cell_format(printer->table, slot->column, row,
-					      g_string_truncate(printer->cell, 0));
-		put_aligned(printer, slot, printer->cell->str,
+		const char *cell = slot->cells->str + slot->next;
+		slot->next += strlen(cell) + 1;
+		printer->marks |= slot->marks;
+		put_aligned(printer, slot, cell,
 			    printer->style->colour ? cell_colour(printer->table, slot->column, row)
 						   : NULL);
 	}
@@ -292,6 +311,7 @@ unsigned table_print_text(const struct table *table, const struct text_style *st
 				  table->is_tree ? guides_new(table, WIDEST_GUIDES) : NULL,
 				  cell,
 				  line};
+	g_array_set_clear_func(slots, clear_slot);
 	choose_columns(&printer);
 	ARRAY_EACH(struct slot, slot, slots)
 		put_aligned(&printer, slot, slot->column->title, COLOUR_BOLD);
@@ -300,7 +320,9 @@ unsigned table_print_text(const struct table *table, const struct text_style *st
 		print_row(&printer, i, out);
 	for (uint32_t i = 0; i < table->profile->functions->len; i++)
 		g_free(names[i].text);
-	if (printer.guides)
+	if (printer.guides) {
+		printer.marks |= guides_are_compact(printer.guides) ? MARK_COMPACT : 0;
 		guides_free(printer.guides);
+	}
 	return printer.marks;
 }

@@ -73,6 +73,11 @@ void report_tree(GPtrArray *tables, const struct profile *profile,
 		*table_row(table, i) = (struct row){figures, NULL, context->function,
 						    context->depth, .parent = context->parent};
 	}
+	for (uint32_t i = table->rows->len; table->measures_calls && i--;) {
+		const struct row *row = table_row(table, i);
+		if (row->parent != PROFILE_NONE)
+			table_row(table, row->parent)->figures.total += row->figures.total;
+	}
 	struct selection selection = options->selection;
 	if (!options->selected && options->format == REPORT_TEXT && table->rows->len > SMALL_TREE)
 		selection.min = DEFAULT_MIN;

@@ -3,18 +3,29 @@
 #include <math.h>
 #include <string.h>
 
-char *text_printable(const char *text)
+void text_append_printable(GString *out, const char *text)
 {
-	GString *out = g_string_new(NULL);
-	while (*text) {
+	for (;;) {
+		const char *start = text;
+		while (*text >= ' ' && *text <= '~')
+			text++;
+		g_string_append_len(out, start, text - start);
+		if (!*text)
+			return;
 		gunichar c = g_utf8_get_char_validated(text, -1);
 		if (!g_unichar_validate(c) || g_unichar_iscntrl(c) || c == 0xfffe || c == 0xffff) {
 			g_string_append_printf(out, "\\x%02x", (guchar)*text++);
-			continue;
+		} else {
+			g_string_append_unichar(out, c);
+			text = g_utf8_next_char(text);
 		}
-		g_string_append_unichar(out, c);
-		text = g_utf8_next_char(text);
 	}
+}
+
+char *text_printable(const char *text)
+{
+	GString *out = g_string_new(NULL);
+	text_append_printable(out, text);
 	return g_string_free(out, FALSE);
 }
 
@@ -35,7 +46,9 @@ static int char_width(const char *at)
 int text_width(const char *text)
 {
 	int width = 0;
-	for (; *text; text = g_utf8_next_char(text))
+	while (text[width] && (guchar)text[width] < 0x80)
+		width++;
+	for (text += width; *text; text = g_utf8_next_char(text))
 		width += char_width(text);
 	return width;
 }

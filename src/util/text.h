@@ -6,6 +6,7 @@
 // A copy that is valid UTF-8 and cannot steer a terminal: control characters, and bytes that are
 // not UTF-8, become \xNN. The caller frees it.
 char *text_printable(const char *text);
+void text_append_printable(GString *out, const char *text);
 
 // The part of a path after its last slash. Borrowed from `path`.
 const char *text_basename(const char *path);

@@ -24,6 +24,8 @@ static void shortens_by_stages(void **state G_GNUC_UNUSED)
 	check(name_shorten(name, 30), "app::io::Queue<..>::push<..>");
 	check(name_shorten(name, 20), "app::io::Queue::push");
 	check(name_shorten(name, 14), "..Queue::push");
+	check(name_shorten("ns::f(int, int) [clone .isra.0]", 20), "ns::f.isra.0");
+	check(name_shorten("function.constprop.0", 12), "function..");
 	check(name_shorten("a_long_name_in_plain_c", 10), "a_lo..in_c");
 }
 

@@ -62,6 +62,9 @@ def test_tree(run, report):
         assert row["recursive"] == (row["name"] in row["path"][:-1])
         assert row["depth"] == len(row["path"]) - 1
 
+    assert column(with_paths(report("--tree", "--metric", "calls")["tree"]), "total", by_path) == (
+        total_by(run.calls, lambda e: [fold(e.stack)[:end + 1] for end in range(len(e.stack))]))
+
     top = with_paths(report("--tree", "--top", 7)["tree"])
     assert sorted(row["total"] for row in top) == sorted(row["total"] for row in rows)[-7:]
 
@@ -193,6 +196,19 @@ def test_annotate_finds_moved_source(fnprof, report, tmp_path):
 
     missing = fnprof("report", "--annotate", "work")
     assert "--path-map" in missing.stderr and "100.0%" in missing.stdout
+
+
+def test_markers_and_variables(fnprof, report, tmp_path):
+    profile = Profile()
+    profile.add("samples", 0, 1, profile.path("main"), profile.metric("time"), None)
+    profile.add("markers", 2_500_000_000, "saved")
+    profile.add("markers", 1000, "opened")
+    profile.add("readings", 7, "cache", "12 MB")
+    profile.save(tmp_path / "profile.fnprof")
+    assert fnprof("report", "--markers").stdout.endswith("0.000s  opened\n2.500s  saved\n")
+    assert report("--markers", "--time", "1s..")["markers"] == [
+        {"time": 2_500_000_000, "text": "saved"}]
+    assert report("--variables")["variables"] == [{"time": 7, "name": "cache", "value": "12 MB"}]
 
 
 def test_inlines(fnprof, report, tmp_path):
