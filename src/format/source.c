@@ -1,7 +1,11 @@
 #include "format/source.h"
 
+#include "util/cursor.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -12,6 +16,7 @@ enum {
 
 struct source {
 	gzFile file;
+	int fd;		      // That of `file`.
 	uint64_t stored_size; // 0 unless it is a regular file.
 };
 
@@ -31,6 +36,7 @@ struct source *source_open(const char *path, GError **error)
 	struct source *source = g_new0(struct source, 1);
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
 		source->stored_size = status.st_size;
+	source->fd = fd;
 	source->file = gzdopen(fd, "r");
 	gzbuffer(source->file, BLOCK_SIZE / 2);
 	return source;
@@ -57,9 +63,37 @@ bool source_read(struct source *source, void *buffer, size_t *size, GError **err
 	return true;
 }
 
+// libdeflate is three times as fast as zlib, but needs the whole input and the size of the output.
+// A gzip file of one member ends with that size. NULL for anything else, and for damage.
+static uint8_t *inflate_file(const struct source *source, size_t *size)
+{
+	enum {
+		SIZE_BYTES = 4
+	};
+	size_t stored = source->stored_size, used = 0;
+	uint8_t magic[2];
+	if (stored <= SIZE_BYTES || stored > SOURCE_LIMIT || lseek(source->fd, 0, SEEK_CUR) != 0 ||
+	    pread(source->fd, magic, 2, 0) != 2 || memcmp(magic, "\x1f\x8b", 2) != 0)
+		return NULL;
+	g_autofree uint8_t *packed = g_try_malloc(stored);
+	if (!packed || pread(source->fd, packed, stored, 0) != (ssize_t)stored)
+		return NULL;
+	*size = cursor_uint(&(struct cursor){packed, stored, stored - SIZE_BYTES}, SIZE_BYTES);
+	g_autofree uint8_t *data = *size <= SOURCE_LIMIT ? g_try_malloc(*size) : NULL;
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool whole = data && inflater &&
+		     libdeflate_gzip_decompress_ex(inflater, packed, stored, data, *size, &used,
+						   NULL) == LIBDEFLATE_SUCCESS &&
+		     used == stored;
+	libdeflate_free_decompressor(inflater);
+	return whole ? g_steal_pointer(&data) : NULL;
+}
+
 uint8_t *source_read_all(struct source *source, size_t *size, GError **error)
 {
-	g_autofree uint8_t *data = NULL;
+	g_autofree uint8_t *data = inflate_file(source, size);
+	if (data)
+		return g_steal_pointer(&data);
 	*size = 0;
 	// One byte more than the input shows where it ends.
 	for (size_t room = MAX(source->stored_size + 1, BLOCK_SIZE);

@@ -24,5 +24,5 @@ const char *source_name(const char *path);
 // Fills `buffer`, unless the input ends first. `*size` is its size, and then how much was read.
 bool source_read(struct source *source, void *buffer, size_t *size, GError **error);
 
-// All that is left. The caller frees it.
+// The whole input, instead of source_read. The caller frees it.
 uint8_t *source_read_all(struct source *source, size_t *size, GError **error);
