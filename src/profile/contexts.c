@@ -9,8 +9,24 @@ struct frame {
 	uint32_t earlier_on_path, earlier_latest;
 };
 
+// A context's first few children are in a list, and only the rest in a hash table. The list was
+// touched a moment ago, while a table of a million contexts misses the cache every time.
+enum {
+	LISTED_CHILDREN = 16
+};
+
+struct links {
+	uint32_t first_child, next_sibling; // 0 for none, as the first context is no child.
+};
+
+struct hashed_child {
+	uint32_t parent, function, context;
+};
+
 struct folder {
 	struct contexts *contexts;
+	struct links *links; // By context.
+	GArray *hashed;	     // Of struct hashed_child.
 	struct intern index;
 	uint32_t *path;	  // The current folded path, by depth.
 	uint32_t *latest; // By function: its innermost frame's home, or PROFILE_NONE.
@@ -26,13 +42,34 @@ static uint32_t find_ancestor(const struct folder *folder, uint32_t function, ui
 	return at < depth && folder->path[at] == candidate ? candidate : PROFILE_NONE;
 }
 
+// The index that the child has, or else the next one, which it must then be given.
+static uint32_t find_child(struct folder *folder, uint32_t parent, uint32_t function)
+{
+	uint32_t next = folder->contexts->all->len;
+	if (parent != PROFILE_NONE) {
+		uint32_t *link = &folder->links[parent].first_child;
+		for (int i = 0; i < LISTED_CHILDREN; i++) {
+			*link = *link ?: next;
+			if (*link == next ||
+			    contexts_at(folder->contexts, *link)->function == function)
+				return *link;
+			link = &folder->links[*link].next_sibling;
+		}
+	}
+	uint32_t at = intern_add(&folder->index, folder->hashed,
+				 &(struct hashed_child){parent, function, next});
+	return ARRAY_AT(struct hashed_child, folder->hashed, at)->context;
+}
+
 static struct frame enter(struct folder *folder, struct visit visit, uint32_t parent,
 			  uint32_t function)
 {
 	struct contexts *contexts = folder->contexts;
 	uint32_t depth = parent == PROFILE_NONE ? 0 : contexts_at(contexts, parent)->depth + 1;
 	struct context context = {parent, function, depth, find_ancestor(folder, function, depth)};
-	contexts->of_node[visit.node] = intern_add(&folder->index, contexts->all, &context);
+	contexts->of_node[visit.node] = find_child(folder, parent, function);
+	if (contexts->of_node[visit.node] == contexts->all->len)
+		g_array_append_val(contexts->all, context);
 	uint32_t home = contexts_home(contexts, contexts->of_node[visit.node]);
 	uint32_t *on_path = &folder->path[contexts_at(contexts, home)->depth];
 	struct frame frame = {visit.end, home, *on_path, folder->latest[function]};
@@ -59,7 +96,10 @@ struct contexts *contexts_new(const struct profile *profile)
 	g_autofree uint32_t *path = g_new0(uint32_t, count);
 	g_autofree uint32_t *latest = indices_new(profile->functions->len);
 	g_autofree struct frame *stack = g_new(struct frame, count);
-	struct folder folder = {contexts, {offsetof(struct context, depth)}, path, latest};
+	g_autofree struct links *links = g_new0(struct links, count);
+	g_autoptr(GArray) hashed = ARRAY_NEW(struct hashed_child);
+	struct folder folder = {contexts, links, hashed, {offsetof(struct hashed_child, context)},
+				path,	  latest};
 	for (uint32_t i = 0, depth = 0; i < count; i++, depth++) {
 		while (depth && stack[depth - 1].end <= i)
 			leave(&folder, &stack[--depth]);

@@ -251,7 +251,7 @@ static void import_side(const struct diff *diff, enum side side, const uint32_t 
 		locations[i] = profile_function_location(
 			joined,
 			diff->pairing->functions[side][profile_real_location(from, i)->function]);
-	g_autofree uint32_t *nodes = import_nodes(joined, from, locations);
+	g_autofree uint32_t *nodes = import_nodes(joined, from, locations, false);
 	ARRAY_EACH(struct cost, cost, from->costs)
 		for (enum part part = VALUES; part < PARTS; part++)
 			if (cost->metric == sources[part])

@@ -40,17 +40,17 @@ uint32_t *import_locations(struct profile *into, const struct profile *from,
 	return map;
 }
 
-uint32_t *import_nodes(struct profile *into, const struct profile *from, const uint32_t *locations)
+uint32_t *import_nodes(struct profile *into, const struct profile *from, const uint32_t *locations,
+		       bool join)
 {
-	// The first nodes have nothing to join, and are quicker to index all at once.
-	bool first = !into->nodes->len;
-	if (first)
-		g_array_set_size(into->nodes, from->nodes->len);
+	uint32_t start = into->nodes->len;
+	if (!join)
+		g_array_set_size(into->nodes, start + from->nodes->len);
 	uint32_t *map = g_new0(uint32_t, from->nodes->len);
 	for (uint32_t i = 0; i < from->nodes->len; i++) {
 		const struct node *old = profile_node(from, i);
 		struct node node = {import_index(map, old->parent), locations[old->location]};
-		map[i] = first ? i : profile_add_node(into, node.parent, node.location);
+		map[i] = join ? profile_add_node(into, node.parent, node.location) : start + i;
 		*profile_node(into, map[i]) = node;
 	}
 	return map;

@@ -11,8 +11,10 @@ struct profile *import_names(const struct profile *from);
 uint32_t *import_locations(struct profile *into, const struct profile *from,
 			   const uint32_t *functions);
 
-// Likewise for nodes, given the locations.
-uint32_t *import_nodes(struct profile *into, const struct profile *from, const uint32_t *locations);
+// Likewise for nodes, given the locations. Without `join`, equal nodes stay apart, which is
+// quicker.
+uint32_t *import_nodes(struct profile *into, const struct profile *from, const uint32_t *locations,
+		       bool join);
 
 // Looks up an index that may be PROFILE_NONE.
 static inline uint32_t import_index(const uint32_t *map, uint32_t index)

@@ -274,7 +274,7 @@ bool merger_add(struct merger *merger, const struct profile *profile, GError **e
 	g_autofree uint32_t *metrics = add_metrics(sum, profile);
 	g_autofree uint32_t *functions = add_functions(sum, profile);
 	g_autofree uint32_t *locations = import_locations(sum, profile, functions);
-	g_autofree uint32_t *nodes = import_nodes(sum, profile, locations);
+	g_autofree uint32_t *nodes = import_nodes(sum, profile, locations, true);
 	g_autofree uint32_t *threads = add_threads(merger, profile);
 	struct maps maps = {metrics, functions, locations, nodes, threads};
 	if (!add_costs(merger, profile, &maps))

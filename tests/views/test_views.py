@@ -69,6 +69,13 @@ def test_tree(run, report):
     assert sorted(row["total"] for row in top) == sorted(row["total"] for row in rows)[-7:]
 
 
+def test_a_context_with_many_children(report, tmp_path):
+    stacks = {f"main;{back}f{i}": i + 1 for i in range(40) for back in ("", "main;")}
+    rows = report("--tree", simple_profile(tmp_path / "run", stacks, weight=1))["tree"]
+    assert {row["name"]: row["self"] for row in rows} == {
+        "main": 0, **{f"f{i}": 2 * i + 2 for i in range(40)}}
+
+
 def test_inverted_tree(run, report):
     def branches(event):
         path, at = (), len(event.stack) - 1
