@@ -5,6 +5,7 @@
 import json
 import shutil
 from statistics import mean
+from typing import Container
 
 from harness import FNPROF, Bench, Command, Timing, Words, case
 from recording import counts, programs, shares
@@ -19,7 +20,9 @@ def recorded(command: Words, *options: object) -> Words:
 
 
 def under_uftrace(bench: Bench, command: Words, repeat: int | None = None) -> Command:
-    return Command(["uftrace", "record", "-P", ".", *command], repeat=repeat,
+    # Most of CPython may be in a library, which fnprof patches unasked and uftrace does not.
+    library = ["-P", ".@libpython"] if command[0] == programs.python() else []
+    return Command(["uftrace", "record", "-P", ".", *library, *command], repeat=repeat,
                    before=lambda: shutil.rmtree(bench.folder / "uftrace.data", ignore_errors=True))
 
 
@@ -40,8 +43,8 @@ def slowdown(runs: dict[str, Timing], tool: str = "fnprof") -> float:
     return runs[tool].seconds / runs["plain"].seconds
 
 
-def overhead(bench: Bench, program: Program) -> None:
-    command = [program.build(), program.rounds]
+def overhead(bench: Bench, program: Program, rounds: int, skipped: Container[str]) -> None:
+    command = [program.build(), rounds]
     slow_peers: dict[str, Command | Words] = {
         "perf": ["perf", "record", "--no-buildid-cache", "--call-graph", "dwarf", "-F", 250,
                  *command],
@@ -50,9 +53,9 @@ def overhead(bench: Bench, program: Program) -> None:
     }
     runs = bench.compare({
         "plain": command,
-        "gprof": [program.for_gprof().build(), program.rounds],
+        "gprof": [program.for_gprof().build(), rounds],
         "fnprof": recorded(command),
-        **{tool: words for tool, words in slow_peers.items() if tool not in bench.skipped},
+        **{tool: words for tool, words in slow_peers.items() if tool not in skipped},
     }, repeat=7)
     calls = total_calls(bench)
     bench.figure("calls", calls / 1e6, "million")
@@ -97,8 +100,12 @@ def same_shares(bench: Bench, program: Program) -> None:
 
 def add_cases(program: Program, steady: Program) -> None:
     def time_case(bench: Bench) -> None:
-        """The time that each tool adds to a call-dense program."""
-        overhead(bench, program)
+        """The time that each tool adds to a short run, in which starting and saving count."""
+        overhead(bench, program, program.rounds, bench.skipped)
+
+    def long_case(bench: Bench) -> None:
+        """The same over about two seconds, for which uftrace would write many gigabytes."""
+        overhead(bench, program, 6 * program.rounds, {"uftrace", "callgrind", *bench.skipped})
 
     def counts_case(bench: Bench) -> None:
         """Each function's calls, against callgrind's."""
@@ -109,6 +116,7 @@ def add_cases(program: Program, steady: Program) -> None:
         same_shares(bench, program)
 
     case(time_case, program.name)
+    case(long_case, f"{program.name}_long")
     case(counts_case, f"{program.name}_counts")
     case(shares_case, f"{program.name}_shares")
 

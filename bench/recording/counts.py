@@ -10,6 +10,10 @@ CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--demangle=no", "--sepa
              "--dump-instr=yes", "--dump-line=no", "--compress-strings=no", "--compress-pos=no",
              "--show-below-main=yes", "--callgrind-out-file=callgrind.out"]
 
+# Callgrind sees no call of these: nothing calls the first, the next two lie outside .text, and the
+# last is jumped to and has no size.
+UNSEEN = ("_start", "_init", "_fini", "register_tm_clones")
+
 
 def callgrind_counts(output: Path, symbols: Symbols) -> Counter[str]:
     """Leaves out a jump from a function to its own first byte, which is a loop and not a call."""
@@ -43,6 +47,5 @@ def fnprof_counts(report: str, symbols: Symbols) -> Counter[str]:
 
 
 def differences(ours: Counter[str], theirs: Counter[str]) -> dict[str, tuple[int, int]]:
-    # Nothing calls _start, and callgrind knows no functions outside .text.
     return {name: (ours[name], theirs[name]) for name in ours | theirs
-            if ours[name] != theirs[name] and name not in ("_start", "_init", "_fini")}
+            if ours[name] != theirs[name] and name not in UNSEEN}

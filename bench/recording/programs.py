@@ -2,6 +2,7 @@
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from harness import ROOT, cached
@@ -37,6 +38,7 @@ FONT = Program("font", (WORKLOADS / "font.c",), ("-lm",), 120)
 TASKS = Program("tasks", (WORKLOADS / "tasks.c",), ("-pthread",))
 
 
+@cache
 def python() -> str:
     """The interpreter that `python3` runs, which may be behind a wrapper script."""
     command = [shutil.which("python3") or "python3", "-c", "import sys; print(sys.executable)"]

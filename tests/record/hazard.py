@@ -10,7 +10,8 @@ A program in hazards/ declares in comments (`//`, or `!` in Fortran):
   calls: a;b;c N          entries of c in contexts that end with a;b;c, over all threads and
                           processes. Frames that the source does not define are dropped first
   context: GLOB N         entries in the contexts that match from end to end, with all their frames
-  calls-if-known: f N     f's calls are N or unknown
+  calls-need-root: WHY    `calls` and `context` hold only when fnprof runs as root
+  calls-if-known: f N     f's calls are N, or unknown with a note
   calls-unknown: f        f was sampled, and its calls are unknown
   share: f LOW HIGH       f's inclusive share of CPU time, in percent
   note: REGEX             the profile says so
@@ -109,14 +110,15 @@ class Build:
         options = self.hazard.declared("options")[0].split()
         recorded = workspace.record(*options, "--", *self.command, status=None)
         if recorded.returncode != status:
-            yield f"status {recorded.returncode}, not {status}: {recorded.stderr[-1000:]}"
+            yield f"status {recorded.returncode}, not {status}: {recorded.stderr[:1000]}"
         if recorded.stdout != plain.stdout:
             yield f"printed {recorded.stdout[-300:]!r}, not {plain.stdout[-300:]!r}"
         if not (workspace / "profile.fnprof").exists():
             yield "no profile"
             return
         profile = workspace.profile()
-        yield from self.wrong_calls(profile, recorded.stderr)
+        if workspace.is_root or not self.hazard.declared("calls-need-root"):
+            yield from self.wrong_calls(profile, recorded.stderr)
         yield from self.wrong_unknowns(profile)
         yield from self.wrong_shares(profile)
 
@@ -144,7 +146,10 @@ class Build:
             return [row["calls"] for row in profile.functions if row["name"] == name]
 
         for name, wanted in map(str.split, self.hazard.declared("calls-if-known")):
-            if calls(name) and None not in calls(name) and sum(calls(name)) != int(wanted):
+            if None in calls(name) or not calls(name):
+                if not profile.notes:
+                    yield f"{name}: its calls are unknown, and no note says why"
+            elif sum(calls(name)) != int(wanted):
                 yield f"{name}: {calls(name)} calls, which is neither {wanted} nor unknown"
         for name in self.hazard.declared("calls-unknown"):
             if calls(name) != [None]:

@@ -76,6 +76,7 @@ class Workspace:
         if user:
             entry = pwd.getpwnam(user)
             self.identity = {"user": entry.pw_uid, "group": entry.pw_gid, "extra_groups": []}
+        self.is_root = os.geteuid() == 0 and not user
         self.processes = []
 
     def __truediv__(self, name):

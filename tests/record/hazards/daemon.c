@@ -1,7 +1,8 @@
 // A grandchild in a session of its own goes on after the program that was started has ended.
+// It is let go unharmed, and the profile says so.
 // status: 3
 // calls: main;leaf 10
-// calls: orphan;leaf 1000
+// note: outlived
 #include "tasks.h"
 
 DEFINE_LEAF

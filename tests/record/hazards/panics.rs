@@ -2,7 +2,8 @@
 // each debug: -C opt-level=0
 // each release: -C opt-level=3
 // build: rustc -g {each} {src} -o {out}
-// calls: attempt;dive 101
+// calls: main;attempt;dive 100
+// calls: dive 505
 // calls: dive;dive 404
 // calls: dive;fail 101
 // calls: dive;release 505

@@ -8,10 +8,12 @@
 // each no-queued-signals: -DRESTRICT=forbid_queued_signals
 // each address-space: -DRESTRICT=limit_address_space
 // each seccomp: -DRESTRICT=filter_system_calls
-// calls: main;leaf 4096
-// calls: in_thread;leaf 4096
-// calls: main;in_child;leaf 4096
+// calls: main;branch_0;leaf 4096
+// calls: in_thread;branch_0;leaf 4096
+// calls: main;in_child;branch_0;leaf 4096
 // calls: bystander;leaf 5
+// calls-need-root[seccomp]: nobody else may make system calls past the filter
+// calls-if-known: leaf 12293
 #define _GNU_SOURCE
 #include <semaphore.h>
 #include <sys/resource.h>

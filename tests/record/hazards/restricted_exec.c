@@ -18,8 +18,8 @@
 // run[fixed-addresses]: setarch --addr-no-randomize {out}
 // run[by-loader]: /lib64/ld-linux-x86-64.so.2 {out}
 // run[unreadable]: sh -c 'install -m 111 {out} unreadable && ./unreadable && rm -f unreadable'
-// calls[address-space,descriptors,*-stack,fixed-addresses,by-loader]: main;leaf 1024
-// calls[address-space,descriptors,*-stack,fixed-addresses,by-loader]: in_thread;leaf 1024
+// calls[*address*,descriptors,*-stack,by-loader]: main;branch_0;leaf 1024
+// calls[*address*,descriptors,*-stack,by-loader]: in_thread;branch_0;leaf 1024
 // calls-if-known: leaf 2048
 #include "contexts.h"
 #include "seccomp.h"

@@ -1,5 +1,5 @@
 // In strict mode any system call but read, write, exit and sigreturn kills, as does rdtsc.
-// calls: main;leaf 16384
+// calls: main;branch_0;leaf 16384
 #include <unistd.h>
 
 #include "contexts.h"

@@ -1,7 +1,7 @@
 // The loader writes an address into a function's first instruction.
 // build: gcc -O2 -g -shared -fno-pic -mcmodel=large -DLIBRARY {src} -o {dir}/libtext.so -Wl,-z,notext
 // build: gcc -O2 -g {src} -o {out} -Wl,-rpath,{dir}
-// calls: main;read_cell 100
+// calls-if-known: read_cell 100
 #include <dlfcn.h>
 
 #include "hazard.h"

@@ -200,7 +200,7 @@ KEEP long progress(void)
 	return rounds_of_load;
 }
 
-static void take_step(const char *word)
+HELPER void take_step(const char *word)
 {
 #define STEP(name)          \
 	{                   \
