@@ -41,6 +41,9 @@ void reshape_hide(struct profile *profile, const bool *hidden)
 		profile_add_note(profile, "With these functions hidden, calls are known by "
 					  "function but not by caller.");
 	}
+	for (uint32_t i = 0; i < profile->functions->len; i++)
+		if (hidden[i])
+			profile_function(profile, i)->flags &= ~FUNCTION_PARTLY_COUNTED;
 	g_autoptr(GArray) old = profile_take_nodes(profile);
 	g_autofree uint32_t *map = indices_new(old->len);
 	for (uint32_t i = 0; i < old->len; i++) {

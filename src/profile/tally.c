@@ -59,7 +59,7 @@ static void mark_counted(const struct profile *profile, const uint32_t *groups, 
 		if (function->flags & FUNCTION_COUNTED)
 			all[group].counted = true;
 		else if (function->flags & FUNCTION_PARTLY_COUNTED)
-			partial[group] = true;
+			partial[group] = all[group].used = true;
 	}
 	for (uint32_t i = 0; i < count; i++)
 		all[i].counted &= !partial[i];

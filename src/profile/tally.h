@@ -11,7 +11,7 @@ struct figures {
 	int64_t self, total;
 	int64_t calls;	// A lower bound, unless `counted`.
 	bool counted;	// The number of calls is known.
-	bool used;	// It is on some stack or arc.
+	bool used;	// It is on some stack or arc, or would be but for calls that were lost.
 	bool recursive; // It was entered while it was already on the stack.
 	bool estimated; // The total is, whatever the metric's kind.
 };

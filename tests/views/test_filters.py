@@ -31,6 +31,7 @@ def test_figures_are_right_or_unknown(report, tmp_path, options, recursion):
         calls = self_by(filter(FILTERS[options], run.calls), leaf)
         known = {row["name"]: row["calls"] for row in rows if row["calls"] is not None}
         assert known == {name: calls.get(name, 0) for name in known}
+        assert set(calls) <= {row["name"] for row in rows}
         if not recursion:
             assert column(rows, "calls") == calls
 
