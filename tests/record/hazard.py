@@ -138,6 +138,10 @@ class Build:
             tail = chain.split(";")
             yield from compare(chain, wanted, lambda stack: stack[-1] == tail[-1] and [
                 f for f in stack if f in self.own][-len(tail):] == tail)
+        # A function that has calls in its contexts may still be reported as not counted.
+        for name in {chain.split(";")[-1] for chain, wanted in chains if int(wanted)}:
+            if any(row["calls"] is None for row in profile.functions if row["name"] == name):
+                yield f"{name}: its calls are reported as unknown. {profile.notes}"
         for glob, wanted in globs:
             yield from compare(glob, wanted, lambda stack: fnmatchcase(";".join(stack), glob))
 

@@ -109,4 +109,4 @@ def test_the_file_follows_contexts_and_not_calls(space, steps):
 @pytest.mark.slow
 def test_counts_pass_32_bits(space, steps):
     calls = 2**32 + 5
-    assert space.profile_of("--", steps, "call", calls, timeout=900).calls("leaf") == calls
+    assert space.profile_of("--", steps, "call", calls, timeout=300).calls("leaf") == calls

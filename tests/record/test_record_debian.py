@@ -90,7 +90,7 @@ def test_redis_under_load(space):
 def regression_outcomes(space, prefix, module, names=()):
     only = [word for name in names for word in ("--match", name)]
     space.run(*prefix, "/usr/bin/python3", "-m", "test", "--junit-xml", space / "results.xml",
-              *only, module, status=None, timeout=900)
+              *only, module, status=None, timeout=300)
     cases = ElementTree.parse(space / "results.xml").iter("testcase")
     outcomes = {case.get("name"): sorted(part.tag for part in case if "system" not in part.tag)
                 for case in cases}
