@@ -3,7 +3,7 @@ find_library(DEFLATE deflate REQUIRED)
 target_link_libraries(fnprof_core PUBLIC ${DEFLATE})
 
 # The tests and the benchmark reach src/symbols through this program.
-add_executable(name_addresses tests/symbols/name_addresses.c)
+add_executable(name_addresses tests/unit/name_addresses.c)
 target_compile_options(name_addresses PRIVATE ${FNPROF_WARNINGS})
 target_link_libraries(name_addresses PRIVATE fnprof_core)
 target_link_options(name_addresses PRIVATE -Wl,--as-needed)

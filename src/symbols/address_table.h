@@ -32,3 +32,10 @@ static inline void *address_find(const GArray *items, size_t item_size, uint64_t
 	size_t rank = address_rank(items->data, items->len, item_size, address);
 	return rank ? items->data + (rank - 1) * item_size : NULL;
 }
+
+// The first address after `address` at which one of the sorted items starts, or UINT64_MAX.
+static inline uint64_t address_next(const GArray *items, size_t item_size, uint64_t address)
+{
+	size_t rank = address_rank(items->data, items->len, item_size, address);
+	return rank < items->len ? address_of_item(items->data, rank, item_size) : UINT64_MAX;
+}

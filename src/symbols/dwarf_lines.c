@@ -300,3 +300,10 @@ const struct line_row *line_table_first_at(const struct line_table *table,
 	// The row that ends the sequence before may have this address too, but it has no line.
 	return row > table->rows && row[-1].address == row->address && row[-1].line ? row - 1 : row;
 }
+
+uint64_t line_table_next_change(struct line_table *table, uint64_t address)
+{
+	const struct line_row *row = line_table_find(table, address);
+	return row ? row[1].address
+		   : address_next(table->sequences, sizeof(struct sequence), address);
+}

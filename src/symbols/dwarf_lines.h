@@ -21,6 +21,8 @@ const char *line_table_file(struct line_table *table, uint64_t number);
 // The row in force at `address`, or NULL. An optimiser gives several rows one address, and the
 // last one describes the instruction. The first call decodes the rows.
 const struct line_row *line_table_find(struct line_table *table, uint64_t address);
+// The first address after `address` that has another row, or UINT64_MAX.
+uint64_t line_table_next_change(struct line_table *table, uint64_t address);
 
 // The first of the rows that share `row`'s address. Where a function starts, it is that function's
 // own line, while the last may belong to something that was inlined.

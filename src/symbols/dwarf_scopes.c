@@ -92,3 +92,8 @@ uint32_t scope_index_find(const struct scope_index *index, uint64_t address)
 	const struct segment *segment = address_find(index->segments, sizeof(*segment), address);
 	return segment ? segment->scope : SCOPE_NONE;
 }
+
+uint64_t scope_index_next_change(const struct scope_index *index, uint64_t address)
+{
+	return address_next(index->segments, sizeof(struct segment), address);
+}

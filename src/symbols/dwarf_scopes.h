@@ -30,3 +30,5 @@ void scope_index_clear(struct scope_index *index); // Accepts one that is all ze
 
 // The index of the innermost scope at `address`, or SCOPE_NONE.
 uint32_t scope_index_find(const struct scope_index *index, uint64_t address);
+// The first address after `address` that may have another, or UINT64_MAX.
+uint64_t scope_index_next_change(const struct scope_index *index, uint64_t address);

@@ -15,7 +15,7 @@ static Elf_Scn *section_of_type(const struct elf_file *file, uint32_t type)
 struct elf_symbols elf_symbols_begin(const struct elf_file *program, const struct elf_file *holder,
 				     uint32_t type)
 {
-	struct elf_symbols walk = {.program = program};
+	struct elf_symbols walk = {.program = program, .holder = holder};
 	Elf_Scn *table = section_of_type(holder, type);
 	GElf_Shdr header;
 	if (!table || !gelf_getshdr(table, &header) || header.sh_link >= holder->section_count)
@@ -31,6 +31,13 @@ struct elf_symbols elf_symbols_begin(const struct elf_file *program, const struc
 	if (program->machine == EM_PPC64)
 		walk.descriptors = elf_file_section(program, ".opd");
 	return walk;
+}
+
+struct elf_symbols elf_symbols_begin_full(const struct elf_file *program,
+					  const struct elf_file *debug)
+{
+	struct elf_symbols walk = elf_symbols_begin(program, program, SHT_SYMTAB);
+	return walk.count ? walk : elf_symbols_begin(program, debug, SHT_SYMTAB);
 }
 
 static uint64_t first_instruction(const struct elf_symbols *walk, uint64_t value)
@@ -70,6 +77,8 @@ bool elf_symbols_next(struct elf_symbols *walk, struct elf_symbol *symbol)
 			.source = walk->source,
 			.type = type,
 			.binding = GELF_ST_BIND(raw.st_info),
+			.in_code = raw.st_shndx < walk->holder->section_count &&
+				   walk->holder->sections[raw.st_shndx].flags & SHF_EXECINSTR,
 			.old_version = version & VERSION_HIDDEN,
 		};
 		return true;

@@ -86,13 +86,18 @@ static struct scope *scope_numbered(const struct decoded_unit *decoded, uint32_t
 	return number == SCOPE_NONE ? NULL : ARRAY_AT(struct scope, decoded->index.scopes, number);
 }
 
-static struct scope *innermost_scope(struct decoded_unit *decoded, uint64_t address)
+static const struct scope_index *scopes_of(struct decoded_unit *decoded)
 {
 	if (!decoded->index.scopes) {
 		decoded->split = dwarf_unit_open_split(decoded->unit);
 		scope_index_build(&decoded->index, entries_of(decoded));
 	}
-	return scope_numbered(decoded, scope_index_find(&decoded->index, address));
+	return &decoded->index;
+}
+
+static struct scope *innermost_scope(struct decoded_unit *decoded, uint64_t address)
+{
+	return scope_numbered(decoded, scope_index_find(scopes_of(decoded), address));
 }
 
 // Each fact comes from the first entry on the chain of origins that has it. With LTO or dwz the
@@ -155,6 +160,17 @@ size_t source_map_lookup(struct source_map *map, uint64_t address,
 	g_array_append_val(map->frames, frame);
 	*frames = ARRAY_AT(struct source_frame, map->frames, 0);
 	return map->frames->len;
+}
+
+uint64_t source_map_next_change(struct source_map *map, uint64_t address)
+{
+	struct decoded_unit *decoded = unit_at(map, address);
+	if (!decoded)
+		return address_next(map->unit_ranges, sizeof(struct code_range), address);
+	const struct code_range *range = address_find(map->unit_ranges, sizeof(*range), address);
+	uint64_t row_end = line_table_next_change(decoded->lines, address);
+	uint64_t scope_end = scope_index_next_change(scopes_of(decoded), address);
+	return MIN(range->end, MIN(row_end, scope_end));
 }
 
 bool source_map_function(struct source_map *map, uint64_t address, const char **file,

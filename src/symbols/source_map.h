@@ -32,6 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceMap, source_map_free)
 size_t source_map_lookup(struct source_map *map, uint64_t address,
 			 const struct source_frame **frames);
 
+// The first address after `address` whose frames may differ; UINT64_MAX if there is none.
+uint64_t source_map_next_change(struct source_map *map, uint64_t address);
+
 // Where the real function that starts at `address` is defined. False if unknown.
 bool source_map_function(struct source_map *map, uint64_t address, const char **file,
 			 uint32_t *line);

@@ -1,7 +1,6 @@
 #include "symbols/symtab.h"
 
 #include "symbols/address_table.h"
-#include "symbols/elf_symbols.h"
 #include "util/array.h"
 
 // What makes an alias the worse name for its address, the gravest first.
@@ -147,15 +146,8 @@ static size_t collect(struct elf_symbols *walk, struct alias *aliases)
 	return count;
 }
 
-struct symtab *symtab_new(const struct elf_file *file, const struct elf_file *debug)
+static struct symtab *choose_aliases(struct alias *aliases, size_t count)
 {
-	struct elf_symbols full = elf_symbols_begin(file, file, SHT_SYMTAB);
-	if (!full.count)
-		full = elf_symbols_begin(file, debug, SHT_SYMTAB);
-	struct elf_symbols dynamic = elf_symbols_begin(file, file, SHT_DYNSYM);
-	g_autofree struct alias *aliases = g_new(struct alias, full.count + dynamic.count + 1);
-	size_t count = collect(&full, aliases);
-	count += collect(&dynamic, aliases + count);
 	address_sort(aliases, count, sizeof(*aliases));
 
 	struct symtab *symtab = g_new0(struct symtab, 1);
@@ -181,6 +173,24 @@ struct symtab *symtab_new(const struct elf_file *file, const struct elf_file *de
 	}
 	join_cold_parts(symtab, parts, aliases, count);
 	return symtab;
+}
+
+struct symtab *symtab_new(const struct elf_file *file, const struct elf_file *debug)
+{
+	struct elf_symbols full = elf_symbols_begin_full(file, debug);
+	struct elf_symbols dynamic = elf_symbols_begin(file, file, SHT_DYNSYM);
+	g_autofree struct alias *aliases = g_new(struct alias, full.count + dynamic.count + 1);
+	size_t count = collect(&full, aliases);
+	count += collect(&dynamic, aliases + count);
+	return choose_aliases(aliases, count);
+}
+
+struct symtab *symtab_from_symbols(const struct elf_symbol *symbols, size_t count)
+{
+	g_autofree struct alias *aliases = g_new(struct alias, count);
+	for (size_t i = 0; i < count; i++)
+		aliases[i] = make_alias(&symbols[i]);
+	return choose_aliases(aliases, count);
 }
 
 void symtab_free(struct symtab *symtab)

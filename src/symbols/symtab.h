@@ -1,7 +1,7 @@
 // The functions of an ELF file, from .symtab (its own, or else its debug file's) and .dynsym.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf_symbols.h"
 
 struct symbol {
 	uint64_t address; // Of the first instruction, at link time.
@@ -22,6 +22,8 @@ struct symtab {
 
 // Uses the files' libelf handles, and reads no DWARF. `debug` may be NULL. Never NULL.
 struct symtab *symtab_new(const struct elf_file *file, const struct elf_file *debug);
+// The same of any symbols, whatever their type. Borrows their names.
+struct symtab *symtab_from_symbols(const struct elf_symbol *symbols, size_t count);
 void symtab_free(struct symtab *symtab); // Accepts NULL.
 
 typedef struct symtab Symtab;

@@ -1,0 +1,197 @@
+// gmon.out as a format: its records, named by the program, fill a profile with arcs.
+#include "gprof/flow.h"
+
+#include <math.h>
+
+#define METRIC_BLOCKS "blocks" // Executions of basic blocks.
+
+struct reader {
+	struct profile *profile;
+	const struct read_options *options;
+	const struct program *program;
+	const struct ledger *ledger;
+	uint32_t module;
+	uint32_t *functions, *locations; // By entry, made when first needed.
+	uint32_t cost_metric;		 // PROFILE_NONE if there are no samples.
+	double value_per_sample;
+};
+
+static uint32_t function_of(struct reader *reader, uint32_t head)
+{
+	if (reader->functions[head] != PROFILE_NONE)
+		return reader->functions[head];
+	const struct entry *entry = ledger_entry(reader->ledger, head);
+	struct function function = {
+		.symbol = entry->symbol, .address = entry->address, .module = reader->module};
+	const struct routine *routine = program_routine_at(reader->program, entry->address);
+	if (entry->is_placeholder)
+		function.flags = FUNCTION_PLACEHOLDER;
+	else if (routine && routine->sized)
+		function.size = routine->end - routine->start;
+	if (reader->program->map)
+		source_map_function(reader->program->map, entry->address, &function.file,
+				    &function.line);
+	return reader->functions[head] =
+		       format_add_function(reader->profile, function, reader->options);
+}
+
+static uint32_t location_of(struct reader *reader, uint32_t index)
+{
+	if (reader->locations[index] != PROFILE_NONE)
+		return reader->locations[index];
+	const struct entry *entry = ledger_entry(reader->ledger, index);
+	const struct source_frame *frames = &(struct source_frame){0};
+	size_t count = reader->program->map
+			       ? source_map_lookup(reader->program->map, entry->address, &frames)
+			       : 1;
+	// Naming the function looks up no frames, so these stay valid.
+	uint32_t function = function_of(reader, entry->head), location = PROFILE_NONE;
+	for (const struct source_frame *frame = frames + count; frame-- > frames;) {
+		if (frame->symbol)
+			function = format_add_function(reader->profile,
+						       (struct function){.symbol = frame->symbol,
+									 .file = frame->decl_file,
+									 .module = reader->module,
+									 .line = frame->decl_line},
+						       reader->options);
+		location = profile_add_location(reader->profile,
+						(struct location){frame->file, entry->address,
+								  function, frame->line, location});
+	}
+	return reader->locations[index] = location;
+}
+
+static void add_cost(struct reader *reader, uint32_t entry, uint32_t metric, int64_t value)
+{
+	uint32_t node = profile_add_node(reader->profile, PROFILE_NONE, location_of(reader, entry));
+	profile_add_cost(reader->profile,
+			 (struct cost){node, metric, PROFILE_NONE, PROFILE_NONE, value});
+}
+
+// Bins are split between lines, so shares are not whole. Rounding the running sum keeps the total.
+static void add_samples(struct reader *reader)
+{
+	double sum = 0, overhead = 0;
+	int64_t given = 0;
+	for (uint32_t i = 0; i < reader->ledger->entries->len; i++) {
+		const struct entry *entry = ledger_entry(reader->ledger, i);
+		if (entry->samples == 0)
+			continue;
+		if (entry_is_profiler(ledger_entry(reader->ledger, entry->head)) &&
+		    g_str_equal(reader->ledger->unit, "seconds")) {
+			overhead += entry->samples * reader->value_per_sample;
+			reader->profile->overhead = llround(overhead);
+			continue;
+		}
+		sum += entry->samples * reader->value_per_sample;
+		add_cost(reader, i, reader->cost_metric, llround(sum) - given);
+		given = llround(sum);
+	}
+}
+
+// Time passes between whole functions, and each call site gets its calls' share.
+static void add_arcs(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	uint32_t calls = profile_add_metric(profile, METRIC_CALLS, UNIT_COUNT, METRIC_COUNTED);
+	g_autoptr(Ledger) functions = ledger_by_function(reader->ledger);
+	g_autoptr(Flow) flow = flow_new(functions, NULL);
+	ARRAY_EACH(struct link, link, reader->ledger->links) {
+		struct arc arc = {location_of(reader, link->caller),
+				  function_of(reader, link->callee), calls, PROFILE_NONE,
+				  (int64_t)link->count};
+		profile_function(profile, arc.callee)->flags |= FUNCTION_COUNTED;
+		g_array_append_val(profile->arcs, arc);
+
+		uint32_t whole = flow->tiers[link->callee].whole;
+		const struct tier *callee = &flow->tiers[whole];
+		if (whole == flow->tiers[ledger_entry(functions, link->caller)->head].whole ||
+		    !link->count)
+			continue;
+		arc.metric = reader->cost_metric;
+		arc.value = llround((callee->self + callee->children) * reader->value_per_sample *
+				    ((double)link->count / callee->inflow));
+		if (arc.value)
+			g_array_append_val(profile->arcs, arc);
+	}
+}
+
+static void add_cost_metric(struct reader *reader)
+{
+	const struct ledger *ledger = reader->ledger;
+	bool seconds = g_str_equal(ledger->unit, "seconds");
+	// Of another unit, a sample may be a fraction, which a count cannot hold.
+	const char *name = seconds				? METRIC_TIME
+			   : ledger->rate == 1 && *ledger->unit ? ledger->unit
+								: METRIC_SAMPLES;
+	reader->cost_metric = profile_add_metric(
+		reader->profile, name, seconds ? UNIT_NANOSECONDS : UNIT_COUNT, METRIC_SAMPLED);
+	profile_metric(reader->profile, reader->cost_metric)->total_kind = METRIC_ESTIMATED;
+	reader->value_per_sample = seconds ? 1e9 / ledger->rate : 1;
+	if (!seconds && ledger->rate != 1)
+		profile_add_note(reader->profile, "Each sample counts as %g %s.", 1 / ledger->rate,
+				 ledger->unit);
+}
+
+static void fill(struct profile *profile, const struct gmon *gmon, const struct program *program,
+		 const struct read_options *options)
+{
+	g_autoptr(Ledger) ledger =
+		ledger_from_gmon(gmon, program, &(struct ledger_options){GRAIN_FRAMES});
+	g_autofree uint32_t *functions = indices_new(ledger->entries->len);
+	g_autofree uint32_t *locations = indices_new(ledger->entries->len);
+	const char *path = program->elf ? program->elf->path : program->path;
+	uint32_t module =
+		profile_add_module(profile, path, program->elf ? program->elf->build_id : NULL);
+	struct reader reader = {profile, options,   program,   ledger,
+				module,	 functions, locations, PROFILE_NONE};
+	profile->stackless = true;
+	profile->command = profile_string(profile, options->exe);
+
+	if (ledger->has_samples || !(ledger->has_links || ledger->blocks->len))
+		add_cost_metric(&reader);
+	add_samples(&reader);
+	if (ledger->has_links)
+		add_arcs(&reader);
+	ARRAY_EACH(struct block, block, ledger->blocks)
+		add_cost(&reader, block->entry,
+			 profile_add_metric(profile, METRIC_BLOCKS, UNIT_COUNT, METRIC_COUNTED),
+			 (int64_t)block->count);
+	if (gmon->shape.layout == GMON_BSD)
+		profile_add_note(profile,
+				 "The old BSD layout gives no sampling rate, so %d Hz is assumed.",
+				 GMON_DEFAULT_RATE);
+}
+
+static bool gmon_read(const struct input *input, const struct read_options *options,
+		      struct profile *profile, GError **error)
+{
+	if (!options->exe && !options->symbols)
+		return fail(error, ERROR_USAGE,
+			    "gmon.out holds only addresses: name the program with --exe, "
+			    "or the output of nm with --symbols");
+	g_autoptr(Program) program = program_open(options->exe, options->symbols, error);
+	g_autoptr(Gmon) gmon = program ? program_read_gmon(program, input, GMON_ANY, error) : NULL;
+	if (gmon)
+		fill(profile, gmon, program, options);
+	return gmon;
+}
+
+static bool gmon_write(const struct profile *profile, const struct write_options *options,
+		       FILE *out, GError **error)
+{
+	g_autoptr(Gmon) gmon = gmon_from_profile(profile, options, error);
+	return gmon && gmon_emit(gmon, gmon->shape, out, error);
+}
+
+const struct format format_gmon = {
+	.name = "gmon",
+	.summary = "gmon.out, for GNU gprof",
+	.caveat = "gmon.out holds one module, so time and calls in any other, such as libc, are "
+		  "left out.",
+	.order = SNIFF_SHAPE, // The old BSD layout has no signature.
+	.binary = true,
+	.sniff = gmon_sniff,
+	.read = gmon_read,
+	.write = gmon_write,
+};
