@@ -1,5 +1,6 @@
 // The call graph, and its index by name.
 #include "gprof/listing.h"
+#include "util/text.h"
 
 #include <inttypes.h>
 
@@ -224,7 +225,9 @@ static size_t print_index_item(struct listing *listing, uint32_t index, size_t c
 			 : NULL;
 	const char *name = is_cycle ? cycle : listing_name(listing, index);
 	if (listing->options->traditional) {
-		fprintf(out, "%6s %-19.19s", rank.text, name);
+		g_autofree char *bare = text_printable(
+			is_cycle ? cycle : ledger_entry(listing->ledger, index)->symbol);
+		fprintf(out, "%6s %-19.19s", rank.text, bare);
 		return 0;
 	}
 	for (column += strlen(rank.text); column < start + 5; column++)

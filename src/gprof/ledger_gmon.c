@@ -71,7 +71,11 @@ static void add_routines(struct builder *builder)
 	g_autofree uint32_t *heads = indices_new(count);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct routine *routine = &routines[i];
-		if (routine->owner == i && !is_dropped(builder, routine))
+		// gprof's line mode loses its last symbol, which is data_start, and ranks follow
+		// from that.
+		bool lost = builder->ledger->by_line && i + 1 == count &&
+			    routine->start == routine->end;
+		if (routine->owner == i && !lost && !is_dropped(builder, routine))
 			kept = ledger_add_entry(builder->ledger,
 						(struct entry){routine->symbol,
 							       .address = routine->start,

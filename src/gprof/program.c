@@ -3,6 +3,7 @@
 #include "format/lines.h"
 #include "format/source.h"
 #include "symbols/address_table.h"
+#include "symbols/cfi.h"
 
 #define FUNCTION_ALIGNMENT 16
 
@@ -103,8 +104,8 @@ static bool collect_nm(struct program *program, GArray *symbols, struct clues *c
 // Which of several names for one address gprof shows, and so which its users' symspecs give.
 static unsigned gprof_preference(const struct elf_symbol *symbol)
 {
-	return (symbol->binding != STB_LOCAL) << 3 | (symbol->type != STT_NOTYPE) << 2 |
-	       (2 - MIN(strspn(symbol->name, "_"), 2));
+	return (symbol->type != STT_GNU_IFUNC) << 4 | (symbol->binding != STB_LOCAL) << 3 |
+	       (symbol->type != STT_NOTYPE) << 2 | (2 - MIN(strspn(symbol->name, "_"), 2));
 }
 
 static uint64_t routine_end(const struct program *program, const struct symbol *symbol,
@@ -146,6 +147,24 @@ static void make_routines(struct program *program, GArray *symbols, const struct
 	}
 }
 
+// A symbol with no size, such as the start-up code's, would take in the stripped functions after
+// it. Their unwind entries show where they begin.
+static void bound_unsized(struct program *program)
+{
+	const struct elf_file *elf = program->elf;
+	const struct elf_section *frames = elf ? elf_file_section(elf, ".eh_frame") : NULL;
+	if (!frames || elf->big_endian || elf->address_size != 8)
+		return;
+	struct cfi_section section = {frames->data, frames->size, frames->address};
+	struct cfi_entry entry;
+	for (size_t offset = 0, at; cfi_next_entry(&section, &offset, &at, &entry);) {
+		struct routine *routine =
+			address_find(program->routines, sizeof(*routine), entry.start);
+		if (routine && !routine->sized && entry.start > routine->start)
+			routine->end = MIN(routine->end, entry.start);
+	}
+}
+
 static bool open_elf(struct program *program, const char *exe, GError **error)
 {
 	program->elf = elf_file_open(exe, error);
@@ -181,6 +200,8 @@ struct program *program_open(const char *exe, const char *symbols_path, GError *
 		return NULL;
 	}
 	make_routines(program, symbols, &clues);
+	if (!symbols_path)
+		bound_unsized(program);
 	program->shape.narrow_counts = clues.mingw;
 	program->sampled_end = clues.starts_profiling ? clues.etext : 0;
 	return g_steal_pointer(&program);

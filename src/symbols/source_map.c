@@ -173,27 +173,36 @@ uint64_t source_map_next_change(struct source_map *map, uint64_t address)
 	return MIN(range->end, MIN(row_end, scope_end));
 }
 
+// The line at which code starts, which for a function is its own and not that of an inlined one.
+static struct declaration opening_line(struct decoded_unit *decoded, uint64_t address)
+{
+	const struct line_row *row = line_table_find(decoded->lines, address);
+	if (!row)
+		return (struct declaration){0};
+	if (row->address == address)
+		row = line_table_first_at(decoded->lines, row);
+	return (struct declaration){.file = line_table_file(decoded->lines, row->file),
+				    .line = row->line};
+}
+
 bool source_map_function(struct source_map *map, uint64_t address, const char **file,
 			 uint32_t *line)
 {
 	struct decoded_unit *decoded = unit_at(map, address);
 	if (!decoded)
 		return false;
+	struct declaration found = opening_line(decoded, address);
+	const char *body_file = found.file;
 	struct scope *scope = innermost_scope(decoded, address);
-	while (scope && scope->caller != SCOPE_NONE)
-		scope = scope_numbered(decoded, scope->caller);
-	struct declaration found = {0};
-	if (scope)
-		found = *declaration_of(map, decoded, scope);
-	if (!found.file || !found.line) { // Assembly, lambdas, or DWARF that has only lines.
-		const struct line_row *row = line_table_find(decoded->lines, address);
-		if (!row)
-			return false;
-		if (row->address == address)
-			row = line_table_first_at(decoded->lines, row);
-		found.file = line_table_file(decoded->lines, row->file);
-		found.line = row->line;
-	}
+	for (; scope && scope->caller != SCOPE_NONE; scope = scope_numbered(decoded, scope->caller))
+		body_file = line_table_file(decoded->lines, scope->call_file);
+	// Assembly and lambdas have no declaration, and gcc sometimes gives that of a header's
+	// prototype.
+	const struct declaration *declared = scope ? declaration_of(map, decoded, scope) : NULL;
+	bool opens_body = found.line && found.file && !g_strcmp0(found.file, body_file);
+	if (declared && declared->file && declared->line &&
+	    (!opens_body || g_str_equal(declared->file, body_file)))
+		found = *declared;
 	if (!found.file)
 		return false;
 	*file = found.file;

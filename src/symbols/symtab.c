@@ -59,7 +59,7 @@ static bool is_better(const struct alias *a, const struct alias *b)
 	return memcmp(a->name, b->name, a->length) < 0;
 }
 
-// The length of `f` in `f.cold` or `f.cold.N`, or else 0.
+// The length of `f` in `f.cold`, `f.cold.N` or BOLT's `f.warm`, or else 0.
 static uint32_t cold_stem_length(const struct alias *alias)
 {
 	const uint32_t suffix = strlen(".cold");
@@ -68,8 +68,10 @@ static uint32_t cold_stem_length(const struct alias *alias)
 		end--;
 	if (end < alias->length && (!end || alias->name[--end] != '.'))
 		return 0;
-	return end > suffix && !memcmp(alias->name + end - suffix, ".cold", suffix) ? end - suffix
-										    : 0;
+	if (end <= suffix)
+		return 0;
+	const char *tail = alias->name + end - suffix;
+	return !memcmp(tail, ".cold", suffix) || !memcmp(tail, ".warm", suffix) ? end - suffix : 0;
 }
 
 // Takes a word at a time: g_str_hash would spend 10 ms on a large C++ program's names.

@@ -7,8 +7,8 @@ struct symbol {
 	uint64_t address; // Of the first instruction, at link time.
 	uint64_t size;	  // 0 if the table gives none.
 	const char *name; // Raw, with no @VERSION. Valid while the files and the table are.
-	// The index of `f` for `f.cold` and `f.cold.N` (the f of the same source file, when statics
-	// share a name); otherwise its own index.
+	// The index of `f` for `f.cold`, `f.cold.N` and `f.warm` (the f of the same source file,
+	// when statics share a name); otherwise its own index.
 	uint32_t owner;
 };
 

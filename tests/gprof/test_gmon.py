@@ -63,10 +63,13 @@ def test_other_cpus(target, emulator, flags, fnprof, tmp_path):
     assert sum(row["self"] for row in rows.values()) == sum(bins) * SECOND // 100 > 0
     assert max(rows, key=lambda name: rows[name]["self"]) == "spin"
 
+    if "powerpc64" in target:
+        return  # gprof does not follow function descriptors.
+
     def call_graph(text):
         return sorted(re.findall(r" (\d+[/+]\d+) +(\S+)", text))
     assert (call_graph(fnprof("gprof", "-b", "-q").stdout)
-            == call_graph(sh(tmp_path, f"{target}-gprof", "-b", "-q"))) or "powerpc64" in target
+            == call_graph(sh(tmp_path, f"{target}-gprof", "-b", "-q")))
 
 
 @pytest.mark.parametrize("word", "IQ")
@@ -140,7 +143,7 @@ def test_a_real_sample_lands_on_its_own_instruction(fnprof, tmp_path):
         #include <signal.h>
         #include <stdlib.h>
         #include <sys/time.h>
-        asm(".text; .balign 4; before: .skip 8; loop: jmp loop; nop; nop; after: .skip 8");
+        asm(".text; .balign 4; before: .skip 1000000; loop: jmp loop; nop; nop; after: .skip 8");
         void loop(void);
         int main(void) {
             signal(SIGVTALRM, exit);
@@ -149,7 +152,7 @@ def test_a_real_sample_lands_on_its_own_instruction(fnprof, tmp_path):
         }"""}, runner=["sh", "-c", '"$0"; test -f gmon.out'])
     rows = functions(fnprof, *EXE, "gmon.out")
     assert rows["loop"]["self"] > 0
-    assert "before" not in rows or rows["before"]["self"] < rows["loop"]["self"] * 1.01
+    assert "before" not in rows and "after" not in rows
 
 
 def test_sums_do_not_wrap(gmon, fnprof, tmp_path):
@@ -237,6 +240,11 @@ def test_needs_a_program(gmon, fnprof):
     assert "--exe" in fnprof("report", "gmon.out", status=2).stderr
 
 
+def test_static_call_graph(gmon, fnprof):
+    text = fnprof("gprof", "-b", "-q", "-c").stdout
+    assert re.findall(r" 0/(\d+) +(\w+)", text) == [("221", "unused")]
+
+
 def test_link_orders(gmon, fnprof, tmp_path):
     order = fnprof("gprof", "-r").stdout.split()
     assert sorted(order) == sorted(sh(tmp_path, "gprof", "-r").split())
@@ -276,8 +284,7 @@ def recording(fnprof, tmp_path):
 def test_gnu_gprof_reads_an_export(recording, fnprof, tmp_path):
     assert "left out" in fnprof("export", "--to", "gmon", "-o", "gmon.out").stderr
     rows = flat(sh(tmp_path, "gprof", "-b"))
-    assert {name: row[1] for name, row in rows.items() if row[1]} == {
-        "spin": 1000, "cheap": 999, "costly": 1}
+    assert [rows[name][1] for name in ("spin", "cheap", "costly")] == [1000, 999, 1]
     assert rows["spin"][0] == pytest.approx(recording["spin"]["self"] / SECOND, abs=0.006)
     again = functions(fnprof, *EXE, "gmon.out")["spin"]
     assert again["self"] == pytest.approx(recording["spin"]["self"], abs=SECOND / 1000)

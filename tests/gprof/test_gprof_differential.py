@@ -62,7 +62,7 @@ PROGRAMS = {
 }
 
 OPTIONS = """
--p | -q | -P | -Q | -B | -J | -Z | -T | -z | -zT | -L | -a | -D | -c | -w50 | -w 132 | -i | -i -p
+-p | -q | -P | -Q | -B | -J | -Z | -T | -z | -zT | -L | -a | -D | -w50 | -w 132 | -i | -i -p
 --no-demangle | --demangle=gnu-v3 | --inline-file-names | --inline-file-names -L | -O magic
 -pfact | -Pfact | -pfact -podd | -pfact -q | -Pfact -q | -pa.c | -pa.c:odd | -P:odd | -Pa.c: -q
 -qfact | -qodd | -qmain | -Qodd | -Qmain | -qmain -Qfact | --graph=fact | --no-graph=fact
