@@ -171,7 +171,6 @@ static bool open_elf(struct program *program, const char *exe, GError **error)
 	if (!program->elf)
 		return false;
 	program->debug = elf_file_open_debug(program->elf);
-	program->map = source_map_new(program->elf, program->debug);
 	program->shape.word = program->elf->address_size;
 	program->shape.big_endian = program->elf->big_endian;
 	return true;
@@ -200,8 +199,10 @@ struct program *program_open(const char *exe, const char *symbols_path, GError *
 		return NULL;
 	}
 	make_routines(program, symbols, &clues);
-	if (!symbols_path)
+	if (!symbols_path) {
 		bound_unsized(program);
+		program->map = source_map_new(program->elf, program->debug);
+	}
 	program->shape.narrow_counts = clues.mingw;
 	program->sampled_end = clues.starts_profiling ? clues.etext : 0;
 	return g_steal_pointer(&program);
