@@ -51,8 +51,8 @@ def full_report(bench: Bench) -> None:
 
 @case
 def line_mode(bench: Bench) -> None:
-    """The same by line, with a quarter of the functions: gprof's time grows with their square."""
-    compare(bench, ["-l", *profiled(5_000)], at_least=10)
+    """The same, by line."""
+    compare(bench, ["-l", *profiled(20_000)], at_least=10)
 
 
 @case

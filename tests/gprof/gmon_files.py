@@ -10,34 +10,34 @@ CYCLE = """\
 volatile long sink;
 static void spin(int n)
 {
-	for (int i = 0; i < n; i++)
-		sink += i;
+    for (int i = 0; i < n; i++)
+        sink += i;
 }
 void odd(int n);
 void even(int n) { spin(20); if (n) odd(n - 1); }
 void odd(int n)
 {
-	if (n)
-		even(n - 1);
-	if (n == 3)
-		odd(0);
+    if (n)
+        even(n - 1);
+    if (n == 3)
+        odd(0);
 }
 int fact(int n)
 {
-	spin(10);
-	return n ? n * fact(n - 1) : 1;
+    spin(10);
+    return n ? n * fact(n - 1) : 1;
 }
 void unused(void) { sink = 0; spin(1); }
 int main(void)
 {
-	for (int i = 0; i < 10; i++) {
-		even(30);
-		fact(5);
-	}
-	odd(1);
-	return 0;
+    for (int i = 0; i < 10; i++) {
+        even(30);
+        fact(5);
+    }
+    odd(1);
+    return 0;
 }
-""".expandtabs(4)
+"""
 CYCLE_CALLS = {"spin": 221, "even": 161, "odd": 161, "fact": 60}
 
 
