@@ -24,6 +24,7 @@
 #define ARENA_BASE (ARENA_FIELDS + 0x28)
 #define ARENA_SUPERVISOR (ARENA_FIELDS + 0x30)
 #define ARENA_MARK_RETURN (ARENA_FIELDS + 0x70)
+#define ARENA_MARK_CELL (ARENA_FIELDS + 0x78)
 #define ARENA_CALLERS (-ARENA_HEADER_SIZE)
 #define ARENA_STACK_TOP (-0x200)
 #define ARENA_TIMER (-0x200)
@@ -37,10 +38,11 @@
 #define CALLER_SITE 12
 #define CALLER_OFFSET 16
 #define CALLER_PATH 28
+#define CALLER_CELL 30
 
-#define EDGE_FUNCTION 8
-#define EDGE_CHILD 12
-#define EDGE_CALLS 16
+#define EDGE_CALLEE 8
+#define CALLEE_CHILD 4
+#define CALLEE_CALLS 8
 
 #define HASH_FACTOR 0x61c88647
 
@@ -63,6 +65,7 @@ enum {
 	CODE_OTHER_CONTEXTS = 2, // Contexts past the memory limit.
 	CODE_GENERATED = 3,	 // Code that is in no file.
 	CODE_FOLD = 4,		 // As a site: recursion through a function that is not counted.
+	CODE_CHILD = 5, // As a site: an edge that only helps to find one of very many children.
 	CODE_FIRST = 16,
 };
 
@@ -94,12 +97,18 @@ static inline uint32_t cell_index(uint32_t offset)
 	return (offset - sizeof(struct context)) / sizeof(union cell);
 }
 
-// Calls that have no cell, as their callee is not known from the site.
+// The calls to one function from a site that could call any. Such a site has one of these in its
+// row, in place of two cells, for the first function that it calls.
+struct callee {
+	uint32_t function; // Written last.
+	uint32_t child;	   // As in struct slot.
+	uint64_t calls;
+};
+
+// Calls that have no place in a row.
 struct edge {
 	uint32_t site, parent; // `parent` is 0 in an empty entry, and `site` if there is none.
-	uint32_t function;
-	uint32_t child; // As in struct slot.
-	uint64_t calls;
+	struct callee callee;
 };
 
 enum caller_path {
@@ -115,6 +124,7 @@ struct caller {
 	struct frame_rule rule;
 	uint8_t path; // enum caller_path
 	bool counted;
+	uint16_t open_cell; // The site's.
 };
 
 // The result of an unwinding, which holds while the words that it read are unchanged.
@@ -170,7 +180,8 @@ struct arena {
 	uint32_t scratch, scratch_size;
 	uint32_t lost;	      // Calls were missed for want of memory.
 	uint64_t mark_return; // The return address at the last marked jump through the PLT.
-	uint8_t padding[8];
+	uint32_t mark_cell; // The site's `open_cell`.
+	uint32_t padding;
 };
 
 _Static_assert(sizeof(struct arena) == ARENA_HEADER_SIZE, "the header's size");
@@ -183,10 +194,11 @@ ARENA_CHECK(timer.id, ARENA_TIMER + TIMER_ID);
 ARENA_CHECK(mark_sp, ARENA_MARK_SP);
 ARENA_CHECK(mark_site, ARENA_MARK_SITE);
 ARENA_CHECK(mark_return, ARENA_MARK_RETURN);
+ARENA_CHECK(mark_cell, ARENA_MARK_CELL);
 ARENA_CHECK(edges, ARENA_EDGES);
 ARENA_CHECK(stop_wanted, ARENA_STOP_WANTED);
 ARENA_CHECK(supervisor, ARENA_SUPERVISOR);
-_Static_assert(sizeof(struct caller) == 32 && offsetof(struct caller, path) == CALLER_PATH &&
+_Static_assert(sizeof(struct caller) == 32 && offsetof(struct caller, path) == CALLER_PATH && offsetof(struct caller, open_cell) == CALLER_CELL &&
 		       offsetof(struct caller, rule.offset) == CALLER_OFFSET,
 	       "struct caller");
 _Static_assert(sizeof(struct edge) == 24, "struct edge");
@@ -205,6 +217,7 @@ struct site {
 	struct frame_rule rule;
 	uint32_t cell : 24; // The offset from the context, or 0 if the site has no stub.
 	uint32_t kind : 8;
+	uint32_t open_cell; // Likewise for its struct callee; always below 65,536.
 };
 
 struct agent_function {

@@ -87,6 +87,7 @@ static void describe_site(const struct agent_module *module, const struct site *
 	caller->function = module->code_id + function->start;
 	caller->rule = site->rule;
 	caller->counted = function->counted;
+	caller->open_cell = site->open_cell;
 	// A call whose callee is fixed can only reach another function's entry by a tail call.
 	bool fixed = site->callee != NO_FUNCTION && !site->pointer && site->cell;
 	if (!function->counted || fixed || site->rule.kind != FRAME_OFFSET)

@@ -45,8 +45,28 @@ entry_hook:
 	cmp gs:[rdx], ecx
 	jne .Lunknown
 	mov edx, gs:[rdx + 4]
+	movzx ecx, word ptr gs:[rdi + ARENA_CALLERS + CALLER_CELL]
 	mov edi, gs:[rdi + ARENA_CALLERS + CALLER_SITE]
-.Lfind_edge:					// edx: the parent; edi: the site.
+.Lfind_callee:					// edx: the parent; edi: the site; ecx: its cell.
+	test ecx, ecx
+	jz .Lfind_edge
+	add ecx, edx
+	cmp gs:[rcx], eax
+	jne .Lfind_edge
+.Lcount:					// ecx: the struct callee.
+	inc qword ptr gs:[rcx + CALLEE_CALLS]
+	mov edx, gs:[rcx + CALLEE_CHILD]
+	shl rdx, 32
+	add eax, esi
+	or rax, rdx
+	and esi, gs:[ARENA_SLOT_MASK]
+	mov gs:[rsi], rax
+	pop rdi
+	pop rsi
+	pop rdx
+	ret
+
+.Lfind_edge:
 	lea ecx, [rdi + rax * 8]
 	add ecx, edx
 	imul ecx, ecx, HASH_FACTOR
@@ -60,19 +80,10 @@ entry_hook:
 	add edi, gs:[ARENA_EDGES]
 	cmp gs:[rdi], rdx
 	jne .Lnext_edge
-	cmp gs:[rdi + EDGE_FUNCTION], eax
+	cmp gs:[rdi + EDGE_CALLEE], eax
 	jne .Lnext_edge
-	inc qword ptr gs:[rdi + EDGE_CALLS]
-	mov edx, gs:[rdi + EDGE_CHILD]
-	shl rdx, 32
-	add eax, esi
-	or rax, rdx
-	and esi, gs:[ARENA_SLOT_MASK]
-	mov gs:[rsi], rax
-	pop rdi
-	pop rsi
-	pop rdx
-	ret
+	lea ecx, [rdi + EDGE_CALLEE]
+	jmp .Lcount
 
 .Lnext_edge:
 	inc ecx
@@ -104,7 +115,8 @@ entry_hook:
 	mov qword ptr gs:[ARENA_MARK_SP], 0
 	mov edx, gs:[rdx + 4]
 	mov edi, gs:[ARENA_MARK_SITE]
-	jmp .Lfind_edge
+	mov ecx, gs:[ARENA_MARK_CELL]
+	jmp .Lfind_callee
 
 // Counts a call that a site's stub could not. The stub has pushed rax and rcx. After its call come
 // a short jump, and then the distance from there to its struct site.

@@ -2,11 +2,35 @@
 
 #include <string.h>
 
+enum { BLOCK = 128 };
+
 void plan_give_up(struct plan *plan, uint32_t function, const char *reason)
 {
 	if (plan->functions[function].counted)
 		plan->details[function].uncounted = reason;
 	plan->functions[function].counted = false;
+}
+
+uint32_t plan_range_at(const struct plan *plan, uint64_t at)
+{
+	if (at >= plan->size)
+		return NO_RANGE;
+	const struct code_range *ranges = code_map_range(plan->map, 0);
+	uint32_t i = plan->blocks[at / BLOCK], count = plan->map->ranges->len;
+	while (i < count && ranges[i].end <= at)
+		i++;
+	return i < count && ranges[i].start <= at ? i : NO_RANGE;
+}
+
+static void index_blocks(struct plan *plan)
+{
+	plan->blocks = g_new(uint32_t, plan->size / BLOCK + 1);
+	uint32_t range = 0;
+	for (uint32_t block = 0; block <= plan->size / BLOCK; block++) {
+		while (range < plan->map->ranges->len && code_map_range(plan->map, range)->end <= block * BLOCK)
+			range++;
+		plan->blocks[block] = range;
+	}
 }
 
 const struct site *plan_site_at(const struct plan *plan, uint32_t at)
@@ -117,10 +141,14 @@ static void lay_out_rows(struct plan *plan)
 {
 	ARRAY_EACH(struct site, site, plan->sites) {
 		struct agent_function *caller = &plan->functions[site->function];
-		if (!site->cell)
-			continue;
-		site->cell = caller->context_size;
-		caller->context_size += sizeof(union cell);
+		if (site->cell) {
+			site->cell = caller->context_size;
+			caller->context_size += sizeof(union cell);
+		} else if (caller->counted && !site->pointer && !plan_site_details(plan, site)->direct &&
+			   caller->context_size <= UINT16_MAX) {
+			site->open_cell = caller->context_size;
+			caller->context_size += sizeof(struct callee);
+		}
 		if (caller->context_size >= 1 << 24)
 			plan->refusal = "one of its functions has over two million calls";
 	}
@@ -131,12 +159,12 @@ static void lay_out_rows(struct plan *plan)
 		plan->details[i].first_cell = cells;
 		cells += cell_index(function->context_size);
 	}
-	plan->cell_sites = g_new(uint32_t, cells);
+	plan->cell_sites = memset(g_new(uint32_t, cells + 1), 0xff, cells * sizeof(uint32_t));
 	for (uint32_t i = 0; i < plan->sites->len && !plan->refusal; i++) {
 		const struct site *site = ARRAY_AT(struct site, plan->sites, i);
-		if (site->cell)
-			plan->cell_sites[plan->details[site->function].first_cell +
-					 cell_index(site->cell)] = i;
+		uint32_t offset = site->cell | site->open_cell;
+		if (offset)
+			plan->cell_sites[plan->details[site->function].first_cell + cell_index(offset)] = i;
 	}
 }
 
@@ -158,6 +186,7 @@ struct plan *plan_new(const struct code_map *map, const struct plan_options *opt
 		.windows = ARRAY_NEW(struct window),
 	};
 	copy_code(plan);
+	index_blocks(plan);
 	choose_functions(plan, options);
 	g_autoptr(GHashTable) pointers = pin_pointers(plan);
 	scan_code(plan, pointers);
@@ -180,6 +209,7 @@ void plan_free(struct plan *plan)
 		return;
 	g_free(plan->code);
 	g_free(plan->marks);
+	g_free(plan->blocks);
 	g_free(plan->functions);
 	g_free(plan->details);
 	g_free(plan->cell_sites);

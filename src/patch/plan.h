@@ -79,7 +79,8 @@ struct plan {
 	GArray *sites, *site_plans; // In step, and sorted.
 	GArray *loops;		    // Sorted by function.
 	GArray *windows;
-	uint32_t *cell_sites; // The site of each cell of each function's row.
+	uint32_t *blocks; // For each block of code, the first range that ends after its start.
+	uint32_t *cell_sites; // The site of each cell of each function's row, or UINT32_MAX.
 	const char *refusal;  // Why the binary must not be patched at all, or NULL.
 	bool uses_gs;	      // Then nothing else in its process may be, either.
 };
@@ -87,6 +88,9 @@ struct plan {
 // Borrows `map`. Never NULL.
 struct plan *plan_new(const struct code_map *map, const struct plan_options *options);
 void plan_free(struct plan *plan); // Accepts NULL.
+
+// The range that covers `at`, as code_map_find gives it, but faster.
+uint32_t plan_range_at(const struct plan *plan, uint64_t at);
 
 // The site whose instruction covers `at`, or NULL.
 const struct site *plan_site_at(const struct plan *plan, uint32_t at);

@@ -45,26 +45,37 @@ static void add_calls(struct harvest *harvest, uint32_t parent, uint32_t site, u
 	g_array_append_val(harvest->costs, cost);
 }
 
+static void read_callee(struct harvest *harvest, uint32_t parent, uint32_t site, struct callee *callee)
+{
+	uint64_t calls = __atomic_load_n(&callee->calls, __ATOMIC_ACQUIRE);
+	if (calls || site == CODE_FOLD)
+		add_calls(harvest, parent, site, callee->function, calls);
+	if (harvest->reset)
+		callee->calls = 0;
+}
+
 static void read_row(struct harvest *harvest, struct placed placed, uint32_t function_id)
 {
 	struct binary *binary = binary_with(harvest->binaries, function_id);
-	uint32_t index = binary && binary->plan ? binary_function(binary, function_id) : NO_RANGE;
+	uint32_t index = binary && binary->plan ? plan_range_at(binary->plan, function_id - binary->code_id) : NO_RANGE;
 	if (index == NO_RANGE)
 		return;
 	const struct plan *plan = binary->plan;
+	const uint32_t *cell_sites = plan->cell_sites + plan->details[index].first_cell;
 	uint32_t size = plan->functions[index].context_size;
 	struct context *context = arena_view_at(harvest->view, placed.offset, size);
 	for (uint32_t i = 0; context && i < cell_index(size); i++) {
 		union cell *cell = (union cell *)(context + 1) + i;
 		union cell now = {__atomic_load_n(&cell->leaf_calls, __ATOMIC_RELAXED)};
-		if (!now.leaf_calls)
+		if (!now.leaf_calls || cell_sites[i] == UINT32_MAX)
 			continue;
-		const struct site *site =
-			ARRAY_AT(struct site, plan->sites,
-				 plan->cell_sites[plan->details[index].first_cell + i]);
+		const struct site *site = ARRAY_AT(struct site, plan->sites, cell_sites[i]);
+		if (site->open_cell) {
+			read_callee(harvest, placed.node, binary->code_id + site->at, (struct callee *)cell);
+			continue;
+		}
 		const struct agent_function *callee = &plan->functions[site->callee];
-		add_calls(harvest, placed.node, binary->code_id + site->at,
-			  binary->code_id + callee->start,
+		add_calls(harvest, placed.node, binary->code_id + site->at, binary->code_id + callee->start,
 			  callee->leaf ? now.leaf_calls : (UINT64_C(1) << 32) - now.negated_calls);
 		if (harvest->reset)
 			cell->leaf_calls = 0;
@@ -106,18 +117,10 @@ static void read_edges(struct harvest *harvest)
 	struct edge *edges = arena_view_at(harvest->view, table.offset, count * sizeof(*edges));
 	for (struct edge *edge = edges; edges && edge < edges + count; edge++) {
 		uint32_t parent = __atomic_load_n(&edge->parent, __ATOMIC_ACQUIRE);
-		uint64_t calls = __atomic_load_n(&edge->calls, __ATOMIC_RELAXED);
 		// A context that is newer than the walk above waits for the next harvest.
-		uint32_t found =
-			parent && (calls || edge->site == CODE_FOLD)
-				? intern_find(&harvest->placed_index, harvest->placed, &parent)
-				: INTERN_NONE;
-		if (found == INTERN_NONE)
-			continue;
-		add_calls(harvest, ARRAY_AT(struct placed, harvest->placed, found)->node,
-			  edge->site, edge->function, calls);
-		if (harvest->reset)
-			edge->calls = 0;
+		uint32_t found = parent ? intern_find(&harvest->placed_index, harvest->placed, &parent) : INTERN_NONE;
+		if (found != INTERN_NONE)
+			read_callee(harvest, ARRAY_AT(struct placed, harvest->placed, found)->node, edge->site, &edge->callee);
 	}
 }
 

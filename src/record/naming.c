@@ -183,8 +183,9 @@ static void add_nodes(struct naming *naming)
 			continue;
 		uint32_t parent =
 			raw[i].parent == PROFILE_NONE ? PROFILE_NONE : naming->nodes[raw[i].parent];
-		naming->nodes[i] = profile_add_node(naming->profile, parent,
-						    location_of(naming, raw[i].code, raw[i].whole));
+		// They are distinct already, so there is no need to search for each.
+		struct node node = {parent, location_of(naming, raw[i].code, raw[i].whole)};
+		naming->nodes[i] = g_array_append_val(naming->profile->nodes, node)->len - 1;
 	}
 }
 

@@ -4,6 +4,7 @@ enum {
 	THREAD_LIMIT = 1000,
 	MOMENT_LIMIT = 8000,
 	SAMPLE_NODE_LIMIT = 50000,
+	LISTED_CHILDREN = 12,
 };
 
 // Costs that are summed as they come.
@@ -12,9 +13,20 @@ struct sums {
 	struct intern index;
 };
 
+struct links {
+	uint32_t first_child, next_sibling;
+};
+
+// A node that is beyond the end of its parent's list.
+struct unlisted {
+	struct raw_node node;
+	uint32_t index;
+};
+
 struct recording {
-	GArray *nodes, *threads;
-	struct intern node_index, thread_index;
+	GArray *nodes, *links, *unlisted, *threads;
+	uint32_t first_root;
+	struct intern unlisted_index, thread_index;
 	uint32_t sample_nodes;
 
 	struct sums sums;
@@ -51,7 +63,10 @@ struct recording *recording_new(void)
 	*recording = (struct recording){
 		.nodes = ARRAY_NEW(struct raw_node),
 		.threads = ARRAY_NEW(struct raw_thread),
-		.node_index = {sizeof(struct raw_node)},
+		.links = ARRAY_NEW(struct links),
+		.unlisted = ARRAY_NEW(struct unlisted),
+		.first_root = PROFILE_NONE,
+		.unlisted_index = {sizeof(struct raw_node)},
 		.thread_index = {sizeof(struct raw_thread)},
 		.sums = sums_new(),
 		.calls = ARRAY_NEW(struct cost),
@@ -67,7 +82,9 @@ void recording_free(struct recording *recording)
 {
 	g_array_unref(recording->nodes);
 	g_array_unref(recording->threads);
-	intern_reset(&recording->node_index);
+	g_array_unref(recording->links);
+	g_array_unref(recording->unlisted);
+	intern_reset(&recording->unlisted_index);
 	intern_reset(&recording->thread_index);
 	sums_clear(&recording->sums);
 	g_array_unref(recording->calls);
@@ -79,7 +96,26 @@ void recording_free(struct recording *recording)
 
 uint32_t recording_node(struct recording *recording, struct raw_node node)
 {
-	return intern_add(&recording->node_index, recording->nodes, &node);
+	// Children mostly come together, so a short list of them is in the cache where a table is not.
+	struct links *links = ARRAY_AT(struct links, recording->links, 0);
+	uint32_t *link = node.parent == PROFILE_NONE ? &recording->first_root : &links[node.parent].first_child;
+	int seen = 0;
+	for (; *link != PROFILE_NONE; link = &links[*link].next_sibling, seen++) {
+		const struct raw_node *child = ARRAY_AT(struct raw_node, recording->nodes, *link);
+		if (child->code == node.code && child->whole == node.whole)
+			return *link;
+	}
+	uint32_t index = recording->nodes->len;
+	if (seen < LISTED_CHILDREN) {
+		*link = index;
+	} else {
+		uint32_t at = intern_add(&recording->unlisted_index, recording->unlisted, &(struct unlisted){node, index});
+		if (ARRAY_AT(struct unlisted, recording->unlisted, at)->index != index)
+			return ARRAY_AT(struct unlisted, recording->unlisted, at)->index;
+	}
+	g_array_append_val(recording->nodes, node);
+	g_array_append_vals(recording->links, &(struct links){PROFILE_NONE, PROFILE_NONE}, 1);
+	return index;
 }
 
 uint32_t recording_node_count(const struct recording *recording)

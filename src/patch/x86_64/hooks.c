@@ -188,5 +188,6 @@ void emit_mark(struct emitter *out, const struct site *site)
 	}
 	emit_store(out, ARENA_MARK_SP, REG_SP);
 	emit_store_constant(out, ARENA_MARK_SITE, out->image->options.code_id + site->at);
+	emit_store_constant(out, ARENA_MARK_CELL, site->open_cell);
 	emit_store_constant(out, ARENA_MARK_FUNCTION, function_id(out, site->function));
 }

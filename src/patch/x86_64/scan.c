@@ -40,7 +40,7 @@ static uint32_t owner_at(const struct scan *scan, uint64_t at)
 {
 	if (at >= scan->range->start && at < scan->range->end)
 		return scan->range->owner;
-	uint32_t index = code_map_find(scan->plan->map, at);
+	uint32_t index = plan_range_at(scan->plan, at);
 	return index == NO_RANGE ? NO_FUNCTION : code_map_range(scan->plan->map, index)->owner;
 }
 
@@ -226,7 +226,7 @@ static bool read_table_entry(struct scan *scan, uint64_t target)
 	}
 	bool is_function = target < plan->size && plan->marks[target] & MARK_FUNCTION;
 	// In stripped code, a case may lie in a cold part that we could not tell for one.
-	uint32_t range = scan->jumps_by_table ? code_map_find(plan->map, target) : NO_RANGE;
+	uint32_t range = scan->jumps_by_table ? plan_range_at(plan, target) : NO_RANGE;
 	if (is_function || (range != NO_RANGE && !code_map_range(plan->map, range)->symbol))
 		pin(plan, target);
 	return is_function;
@@ -354,7 +354,7 @@ static void free_padding(struct plan *plan, uint32_t at)
 	       (insn.flow == FLOW_PADDING || insn.opcode == 0xcc)) {
 		// Inside a function, a one-byte nop is likely an exception's landing pad.
 		if (plan->marks[at] & MARK_INSTRUCTION) {
-			uint32_t range = code_map_find(plan->map, at);
+			uint32_t range = plan_range_at(plan, at);
 			if (insn.opcode == 0x90 && insn.length == 1)
 				return;
 			if (plan->details[code_map_range(plan->map, range)->owner].opaque)

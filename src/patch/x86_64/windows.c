@@ -82,7 +82,7 @@ static void claim(struct plan *plan, const struct window *window, uint32_t size)
 static bool make_island(struct plan *plan, uint32_t start, uint32_t size)
 {
 	uint32_t range =
-		plan->marks[start] & MARK_INSTRUCTION ? code_map_find(plan->map, start) : NO_RANGE;
+		plan->marks[start] & MARK_INSTRUCTION ? plan_range_at(plan, start) : NO_RANGE;
 	if (range == NO_RANGE || plan->marks[start] & (MARK_FUNCTION | MARK_FREE))
 		return false;
 	struct window donor = {.start = start, .function = code_map_range(plan->map, range)->owner};
@@ -133,7 +133,7 @@ static bool try_window(struct plan *plan, struct window window, uint32_t size, b
 // jump, that one's opcode serves as the distance, and the island has to be where it leads.
 static bool try_pun(struct plan *plan, struct window window)
 {
-	uint32_t next = code_map_find(plan->map, window.start + 1);
+	uint32_t next = plan_range_at(plan, window.start + 1);
 	uint32_t index = next == NO_RANGE ? NO_WINDOW : plan->details[next].window;
 	const struct window *other =
 		index == NO_WINDOW ? NULL : ARRAY_AT(struct window, plan->windows, index);
