@@ -19,7 +19,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
-                  glib-2.0 libelf libdw libzstd zlib jansson expat)
+                  glib-2.0 libelf libdw libzstd zlib jansson)
 find_library(IBERTY iberty REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)

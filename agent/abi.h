@@ -248,11 +248,17 @@ struct agent_modules {
 	struct agent_module entries[MODULE_LIMIT];
 };
 
+// What the loader's hook reads: addresses in the process.
+struct agent_links {
+	uint64_t supervisor;   // Its futex.
+	uint64_t loader_state; // An int that is 0 unless the loader is in the middle of a change.
+};
+
 // The agent's code starts with this. Each is an offset from that start.
 struct agent_exports {
 	uint32_t site_hook, entry_hook;
 	uint32_t start_timer;
-	uint32_t supervisor, notify, notified;
+	uint32_t links, notify, notified;
 	uint32_t peek, peeked;
 	uint32_t syscall, syscall_end;
 	uint32_t compiled; // The C code runs from here to the end.

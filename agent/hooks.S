@@ -10,7 +10,7 @@
 exports:
 	.long site_hook - exports, entry_hook - exports
 	.long start_timer - exports
-	.long supervisor - exports, notify - exports, notified - exports
+	.long links - exports, notify - exports, notified - exports
 	.long agent_peek - exports, peeked - exports
 	.long injected - exports, injected_end - exports
 	.long compiled - exports
@@ -169,7 +169,7 @@ slow:
 	ret
 
 // Gives a new thread its clock, and deletes that of the arena's last owner. The thread has just
-// returned from clone, so rcx holds the place to resume and r11 is free: it points at the timer.
+// returned from clone or exec, so rcx holds the place to resume and r11 is free: it points at the timer.
 start_timer:
 	lea rsp, [rsp - 128]
 	push rax
@@ -210,10 +210,10 @@ start_timer:
 	lea rsp, [rsp + 128]
 	jmp rcx
 
-// The supervisor writes the address of its futex here.
+// struct agent_links, which the supervisor fills in.
 	.p2align 3
-supervisor:
-	.quad 0
+links:
+	.quad 0, 0
 
 // Stands in for the loader's empty debugger hook, and stops for the supervisor.
 // SIGSTOP cannot be blocked, and unlike a trap it leaves the program's signal handling alone.
@@ -223,7 +223,10 @@ notify:
 	push rsi
 	push rdi
 	push r11
-1:	mov rax, [rip + supervisor]
+	mov rax, [rip + links + 8]
+	cmp dword ptr [rax], 0			// RT_CONSISTENT
+	jne 2f
+1:	mov rax, [rip + links]
 	test dword ptr [rax], SUPERVISOR_DIED
 	jnz 2f
 	mov eax, __NR_gettid

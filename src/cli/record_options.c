@@ -69,7 +69,7 @@ bool cli_recording_parse(struct cli_recording *recording, GOptionContext *parser
 		{"duration", 0, 0, G_OPTION_ARG_FILENAME, &recording->duration,
 		 "Stop recording after this long, such as 10s", "TIME"},
 		{"rate", 0, 0, G_OPTION_ARG_FILENAME, &recording->rate,
-		 "Samples per second of CPU time (1000 for the first second, then 250)", "HZ"},
+		 "Samples per second of CPU time (1000 at first, then 250)", "HZ"},
 		{"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->count_in,
 		 "Count calls in this system library too, such as libc", "MODULE"},
 		{"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->only,

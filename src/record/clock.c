@@ -14,10 +14,10 @@
 // The high half of a timer's value. The low half is the supervisor's process id.
 #define TIMER_COOKIE UINT64_C(0x666e7072) // "fnpr"
 
-// By default the first second of CPU time is sampled finely, so that a short run has enough.
+// By default the first CPU time is sampled finely, so that a short run has enough samples.
 #define DEFAULT_PERIOD (4 * MILLISECOND)
 #define DEFAULT_FINE_PERIOD MILLISECOND
-#define DEFAULT_FINE_TIME SECOND
+#define DEFAULT_FINE_TIME (400 * MILLISECOND)
 
 // A timer that is to fire on every tick gets this period. Its overruns then measure the CPU time
 // since its last signal.
@@ -142,17 +142,36 @@ void clock_delete_timer(struct injection *injection, struct arena_view *view)
 	view->arena->timer.id = -1;
 }
 
-uint64_t clock_start(struct injection *injection, bool cloned)
+// Reading a thread's status is a fifth of the cost of starting it. A process that makes threads at a
+// great rate is taken not to have confined itself in the moment since the last.
+static bool is_surely_unconfined(const struct tracee *thread)
+{
+	const struct space *space = thread->space;
+	return thread->tid != thread->pid && space->unconfined_threads > 64 &&
+	       thread->session->now - space->unconfined_at < MILLISECOND;
+}
+
+static bool check_confinement(struct injection *injection)
+{
+	const struct tracee *thread = injection->thread;
+	bool possible = injection_possible(injection);
+	bool plain = possible && !injection->suspended_seccomp && injection->status.own_tid == thread->tid;
+	thread->space->unconfined_threads = plain ? thread->space->unconfined_threads + 1 : 0;
+	thread->space->unconfined_at = thread->session->now;
+	return possible;
+}
+
+uint64_t clock_start(struct injection *injection, bool fresh)
 {
 	struct tracee *thread = injection->thread;
 	struct arena_view *view = thread->view;
-	if (view && injection_possible(injection)) {
+	if (view && ((fresh && is_surely_unconfined(thread)) || check_confinement(injection))) {
 		uint64_t timer = (uint64_t)view->arena->base + ARENA_TIMER;
-		describe_timer(thread, injection->status.own_tid);
+		describe_timer(thread, injection->status.state ? injection->status.own_tid : thread->tid);
 		if (view->timer_owner != thread->pid)
 			view->arena->timer.id = -1;
 		view->timer_owner = thread->pid;
-		if (cloned && !injection->suspended_seccomp)
+		if (fresh && !injection->suspended_seccomp)
 			return timer;
 		clock_delete_timer(injection, view);
 		if (INJECT(injection, SYS_timer_create, CLOCK_THREAD_CPUTIME_ID,

@@ -13,9 +13,9 @@
 void clock_init(struct session *session);
 void clock_finish(struct session *session);
 
-// Starts the thread's clock. If `cloned`, the thread may do that itself, which saves stops: then
+// Starts the thread's clock. If `fresh`, the thread may do that itself, which saves stops: then
 // this returns the address to give to clock_start_by_itself, and otherwise 0.
-uint64_t clock_start(struct injection *injection, bool cloned);
+uint64_t clock_start(struct injection *injection, bool fresh);
 void clock_start_by_itself(const struct space *space, uint64_t timer,
 			   struct user_regs_struct *regs);
 

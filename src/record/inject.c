@@ -100,19 +100,20 @@ uint64_t injection_argument(struct injection *injection, const void *data, size_
 	return memory_write(injection->thread->space, address, data, size) ? address : 0;
 }
 
-// Runs to the next system call's entry or exit, and swallows the clocks' signals on the way.
-static bool run_to_syscall(struct injection *injection)
+// Runs until the stop that `request` brings, and swallows the clocks' signals on the way.
+static bool run(struct injection *injection, int request)
 {
 	struct tracee *thread = injection->thread;
 	int signal = 0;
-	while ((signal = tracee_run(thread, PTRACE_SYSCALL, signal)) != SYSCALL_STOP) {
+	int wanted = request == PTRACE_SYSCALL ? SYSCALL_STOP : SIGTRAP;
+	while ((signal = tracee_run(thread, request, signal)) != wanted) {
 		siginfo_t info;
 		if (signal != CLOCK_SIGNAL || !tracee_get_signal(thread, &info))
 			return false;
 		if (clock_sent(&info))
 			signal = 0;
 		else // A signal that is delivered while it is blocked goes back on the queue.
-			tracee_set_mask(thread, UINT64_MAX);
+			tracee_set_mask(thread, tracee_get_mask(thread) | SIGNAL_BIT(CLOCK_SIGNAL));
 	}
 	return true;
 }
@@ -135,11 +136,15 @@ int64_t injection_call(struct injection *injection, long number, const uint64_t 
 	regs.r8 = args[4];
 	regs.r9 = args[5];
 	injection->failed = !tracee_set_regs(thread, &regs);
+	// A step takes one stop where a traced call takes two. But its trap would kill a process that
+	// outlives us, and would disturb one that ignores SIGTRAP or has one pending.
+	const struct proc_status *status = &injection->status;
+	bool step = thread->session->options->command && !((status->ignored | status->pending) & SIGNAL_BIT(SIGTRAP));
 	if (first)
-		tracee_set_mask(thread, ~SIGNAL_BIT(CLOCK_SIGNAL));
+		tracee_set_mask(thread, ~(SIGNAL_BIT(CLOCK_SIGNAL) | (step ? SIGNAL_BIT(SIGTRAP) : 0)));
 	injection->masked = true;
-	injection->failed |= !run_to_syscall(injection);
-	injection->failed |= !run_to_syscall(injection);
+	for (int stops = step ? 1 : 2; stops; stops--)
+		injection->failed |= !run(injection, step ? PTRACE_SINGLESTEP : PTRACE_SYSCALL);
 	injection->failed |= !tracee_get_regs(thread, &regs);
 	return injection->failed ? -ESRCH : (int64_t)regs.rax;
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -18,7 +19,7 @@ enum {
 	SLOTS_SIZE = 8 << 20,
 	RATIONED_SLOTS_SIZE = 256 << 10,
 	PAGE = 4096,
-	HOME_TABLE = 0x8000,
+	HOME_TABLE = 0x400, // Home has only the agent's assembly, which fits before this.
 	HOME_SIZE = HOME_TABLE + sizeof(struct agent_modules),
 };
 
@@ -148,7 +149,10 @@ static void set_hooks(struct space *space, const struct loaded *module)
 	if (!binary->debug_hook || space->loader_hook.address || !space->home || space->running)
 		return;
 	uint64_t hook = bias + binary->debug_hook;
-	space->debug_state = binary->debug_state ? bias + binary->debug_state : 0;
+	struct agent_links links = {space->pool->remote, space->pool->remote + offsetof(struct pool_header, zero)};
+	if (binary->debug_state)
+		links.loader_state = bias + binary->debug_state + offsetof(struct r_debug, r_state);
+	memory_write(space, space->home + agent_exports()->links, &links, sizeof(links));
 	if (is_padded_return(binary, binary->debug_hook)) {
 		uint8_t jump[5] = {0xe9};
 		uint32_t distance = space->home + agent_exports()->notify - (hook + sizeof(jump));
@@ -175,9 +179,8 @@ void install_agent(struct injection *injection, struct maps *maps)
 	}
 	space->home = map_near(injection, maps, start, end, HOME_SIZE);
 	space->pool = space->home ? share_memory(injection) : NULL;
-	if (space->pool && memory_write(space, space->home, agent_code, agent_size) &&
-	    memory_write(space, space->home + agent_exports()->supervisor, &space->pool->remote,
-			 8)) {
+	g_assert(agent_exports()->compiled <= HOME_TABLE);
+	if (space->pool && memory_write(space, space->home, agent_code, agent_exports()->compiled)) {
 		space->budget = pool_new_budget(space->pool, space->session->options->memory_limit);
 		return;
 	}

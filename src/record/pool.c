@@ -22,8 +22,8 @@ struct pool *pool_new(int fd, uint32_t slots_size)
 		close(fd);
 		return NULL;
 	}
-	struct pool *pool = g_rc_box_new(struct pool);
-	*pool = (struct pool){fd, header, 0, slots_size, 1, 0, ARRAY_NEW(uint32_t)};
+	struct pool *pool = g_new(struct pool, 1);
+	*pool = (struct pool){fd, header, 0, slots_size, 1, 0, ARRAY_NEW(uint32_t), 1};
 	pthread_mutexattr_t robust;
 	pthread_mutexattr_init(&robust);
 	pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
@@ -36,22 +36,20 @@ struct pool *pool_new(int fd, uint32_t slots_size)
 
 struct pool *pool_ref(struct pool *pool)
 {
-	return g_rc_box_acquire(pool);
+	pool->users++;
+	return pool;
 }
 
-static void pool_clear(gpointer data)
+void pool_unref(struct pool *pool)
 {
-	struct pool *pool = data;
+	if (--pool->users)
+		return;
 	pthread_mutex_unlock(&pool->header->supervisor.mutex);
 	pool->header->supervisor.futex = SUPERVISOR_DIED; // For any process that still has stubs.
 	munmap(pool->header, POOL_VOID_ARENA + ARENA_HEADER_SIZE);
 	close(pool->fd);
 	g_array_unref(pool->free_arenas);
-}
-
-void pool_unref(struct pool *pool)
-{
-	g_rc_box_release_full(pool, pool_clear);
+	g_free(pool);
 }
 
 size_t pool_anchor_size(const struct pool *pool)
@@ -124,7 +122,8 @@ static void refund(const struct arena_view *view)
 void arena_view_free(struct arena_view *view)
 {
 	munmap(view->arena, view->mapped);
-	punch(view, 0, ARENA_STRIDE);
+	if (view->pool->users > 1)
+		punch(view, 0, ARENA_STRIDE);
 	g_array_append_val(view->pool->free_arenas, view->index);
 	g_free(view);
 }

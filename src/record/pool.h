@@ -17,6 +17,7 @@ struct pool_header {
 		uint32_t futex;
 	} supervisor;
 	uint32_t nobody;       // Always SUPERVISOR_DIED.
+	uint32_t zero;
 	int64_t budgets[4000]; // For struct arena, by process.
 };
 
@@ -33,6 +34,7 @@ struct pool {
 	uint32_t slots_size;
 	uint32_t arena_count, budget_count;
 	GArray *free_arenas;
+	unsigned users;
 };
 
 // An arena as the supervisor sees it.
@@ -64,6 +66,7 @@ uint64_t pool_new_budget(struct pool *pool, int64_t bytes);
 
 // A new arena, all zero, or NULL. The program has yet to map it.
 struct arena_view *pool_take(struct pool *pool);
+// Its memory is given back at once, unless the whole pool is about to go.
 void arena_view_free(struct arena_view *view);
 
 uint64_t arena_view_file_offset(const struct arena_view *view);

@@ -45,11 +45,12 @@ struct space {
 
 	uint64_t trampoline; // For injected system calls; 0 if there can be none.
 	struct pool *pool;   // NULL likewise.
-	uint64_t home;	     // A copy of the agent near the loader, and then its table of modules.
+	uint64_t home;	     // A copy of the agent's hooks near the loader, and then its table of modules.
 	uint64_t budget;
 	GPtrArray *spare_arenas; // Mapped, and of threads that have ended.
 	struct hook loader_hook, leak_hook;
-	uint64_t debug_state;
+	uint64_t unconfined_threads; // How many in a row had no seccomp filter or namespace,
+	int64_t unconfined_at; // and when the last was looked at.
 
 	bool counting;
 	bool running;		 // Its first modules have been set up.

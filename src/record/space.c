@@ -144,7 +144,7 @@ uint64_t space_agent_at(const struct space *space, uint64_t address)
 {
 	const struct loaded *module = space_image_at(space, address);
 	uint64_t start = module ? module->image : space->home;
-	return start && address - start < agent_size ? start : 0;
+	return start && address - start < (module ? agent_size : agent_exports()->compiled) ? start : 0;
 }
 
 uint64_t space_original_pc(const struct space *space, uint64_t pc)

@@ -10,7 +10,6 @@
 #include "record/thread.h"
 
 #include <errno.h>
-#include <link.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -42,7 +41,7 @@ void supervisor_set_up(struct space *space)
 	install_agent(&injection, &maps);
 	if (!space->session->options->command)
 		clock_set_ignored(&injection, true);
-	thread_equip(&injection, false);
+	thread_equip(&injection, space->session->options->command);
 	for (guint i = 1; i < space->threads->len; i++) {
 		struct injection other = injection_for(space->threads->pdata[i]);
 		thread_equip(&other, false);
@@ -64,15 +63,8 @@ static void follow_modules(struct tracee *thread)
 
 void supervisor_follow_loader(struct tracee *thread)
 {
-	struct space *space = thread->space;
-	struct r_debug state = {.r_state = RT_CONSISTENT};
-	thread->loader_called = false;
-	if (space->debug_state)
-		memory_read(space, space->debug_state, &state, sizeof(state));
-	if (state.r_state == RT_CONSISTENT) {
-		space->loading = false;
-		follow_modules(thread);
-	}
+	thread->loader_called = thread->space->loading = false;
+	follow_modules(thread);
 }
 
 static void on_exec(struct tracee *leader)

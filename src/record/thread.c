@@ -95,12 +95,12 @@ static struct arena_view *take_arena(struct injection *injection)
 	return view;
 }
 
-void thread_equip(struct injection *injection, bool cloned)
+void thread_equip(struct injection *injection, bool fresh)
 {
 	struct tracee *thread = injection->thread;
 	struct space *space = thread->space;
 	thread->view = space->pool ? take_arena(injection) : NULL;
-	uint64_t timer = thread->borrows_memory ? 0 : clock_start(injection, cloned);
+	uint64_t timer = thread->borrows_memory ? 0 : clock_start(injection, fresh);
 	injection_finish(injection);
 
 	struct user_regs_struct regs;

@@ -173,7 +173,7 @@ bool proc_status(pid_t tid, struct proc_status *status)
 		.own_tid = (pid_t)status_number(text, "\nNSpid:", 10),
 		.seccomp_mode = (int)status_number(text, "\nSeccomp:", 10),
 		.seccomp_filters = (int)status_number(text, "\nSeccomp_filters:", 10),
-		.pending = status_number(text, "\nSigPnd:", 16),
+		.pending = status_number(text, "\nSigPnd:", 16) | status_number(text, "\nShdPnd:", 16),
 		.ignored = status_number(text, "\nSigIgn:", 16),
 		.caught = status_number(text, "\nSigCgt:", 16),
 		.sleeps = status_number(text, "\nvoluntary_ctxt_switches:", 10),
