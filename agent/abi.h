@@ -180,7 +180,7 @@ struct arena {
 	uint32_t scratch, scratch_size;
 	uint32_t lost;	      // Calls were missed for want of memory.
 	uint64_t mark_return; // The return address at the last marked jump through the PLT.
-	uint32_t mark_cell; // The site's `open_cell`.
+	uint32_t mark_cell;   // The site's `open_cell`.
 	uint32_t padding;
 };
 
@@ -198,7 +198,8 @@ ARENA_CHECK(mark_cell, ARENA_MARK_CELL);
 ARENA_CHECK(edges, ARENA_EDGES);
 ARENA_CHECK(stop_wanted, ARENA_STOP_WANTED);
 ARENA_CHECK(supervisor, ARENA_SUPERVISOR);
-_Static_assert(sizeof(struct caller) == 32 && offsetof(struct caller, path) == CALLER_PATH && offsetof(struct caller, open_cell) == CALLER_CELL &&
+_Static_assert(sizeof(struct caller) == 32 && offsetof(struct caller, path) == CALLER_PATH &&
+		       offsetof(struct caller, open_cell) == CALLER_CELL &&
 		       offsetof(struct caller, rule.offset) == CALLER_OFFSET,
 	       "struct caller");
 _Static_assert(sizeof(struct edge) == 24, "struct edge");

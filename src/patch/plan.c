@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-enum { BLOCK = 128 };
+enum {
+	BLOCK = 128
+};
 
 void plan_give_up(struct plan *plan, uint32_t function, const char *reason)
 {
@@ -27,7 +29,8 @@ static void index_blocks(struct plan *plan)
 	plan->blocks = g_new(uint32_t, plan->size / BLOCK + 1);
 	uint32_t range = 0;
 	for (uint32_t block = 0; block <= plan->size / BLOCK; block++) {
-		while (range < plan->map->ranges->len && code_map_range(plan->map, range)->end <= block * BLOCK)
+		while (range < plan->map->ranges->len &&
+		       code_map_range(plan->map, range)->end <= block * BLOCK)
 			range++;
 		plan->blocks[block] = range;
 	}
@@ -144,7 +147,8 @@ static void lay_out_rows(struct plan *plan)
 		if (site->cell) {
 			site->cell = caller->context_size;
 			caller->context_size += sizeof(union cell);
-		} else if (caller->counted && !site->pointer && !plan_site_details(plan, site)->direct &&
+		} else if (caller->counted && !site->pointer &&
+			   !plan_site_details(plan, site)->direct &&
 			   caller->context_size <= UINT16_MAX) {
 			site->open_cell = caller->context_size;
 			caller->context_size += sizeof(struct callee);
@@ -164,7 +168,8 @@ static void lay_out_rows(struct plan *plan)
 		const struct site *site = ARRAY_AT(struct site, plan->sites, i);
 		uint32_t offset = site->cell | site->open_cell;
 		if (offset)
-			plan->cell_sites[plan->details[site->function].first_cell + cell_index(offset)] = i;
+			plan->cell_sites[plan->details[site->function].first_cell +
+					 cell_index(offset)] = i;
 	}
 }
 

@@ -79,7 +79,7 @@ struct plan {
 	GArray *sites, *site_plans; // In step, and sorted.
 	GArray *loops;		    // Sorted by function.
 	GArray *windows;
-	uint32_t *blocks; // For each block of code, the first range that ends after its start.
+	uint32_t *blocks;     // For each block of code, the first range that ends after its start.
 	uint32_t *cell_sites; // The site of each cell of each function's row, or UINT32_MAX.
 	const char *refusal;  // Why the binary must not be patched at all, or NULL.
 	bool uses_gs;	      // Then nothing else in its process may be, either.

@@ -142,8 +142,8 @@ void clock_delete_timer(struct injection *injection, struct arena_view *view)
 	view->arena->timer.id = -1;
 }
 
-// Reading a thread's status is a fifth of the cost of starting it. A process that makes threads at a
-// great rate is taken not to have confined itself in the moment since the last.
+// Reading a thread's status is a fifth of the cost of starting it. A process that makes threads at
+// a great rate is taken not to have confined itself in the moment since the last.
 static bool is_surely_unconfined(const struct tracee *thread)
 {
 	const struct space *space = thread->space;
@@ -155,7 +155,8 @@ static bool check_confinement(struct injection *injection)
 {
 	const struct tracee *thread = injection->thread;
 	bool possible = injection_possible(injection);
-	bool plain = possible && !injection->suspended_seccomp && injection->status.own_tid == thread->tid;
+	bool plain = possible && !injection->suspended_seccomp &&
+		     injection->status.own_tid == thread->tid;
 	thread->space->unconfined_threads = plain ? thread->space->unconfined_threads + 1 : 0;
 	thread->space->unconfined_at = thread->session->now;
 	return possible;
@@ -167,7 +168,8 @@ uint64_t clock_start(struct injection *injection, bool fresh)
 	struct arena_view *view = thread->view;
 	if (view && ((fresh && is_surely_unconfined(thread)) || check_confinement(injection))) {
 		uint64_t timer = (uint64_t)view->arena->base + ARENA_TIMER;
-		describe_timer(thread, injection->status.state ? injection->status.own_tid : thread->tid);
+		describe_timer(thread,
+			       injection->status.state ? injection->status.own_tid : thread->tid);
 		if (view->timer_owner != thread->pid)
 			view->arena->timer.id = -1;
 		view->timer_owner = thread->pid;
@@ -183,9 +185,8 @@ uint64_t clock_start(struct injection *injection, bool fresh)
 	// With no timer, all that is left is the time in user mode. But should we die, the last
 	// signal would kill a process that has not been told to ignore it.
 	thread->timer_period = 0;
-	struct proc_status status;
-	if (!proc_status(thread->tid, &status) || status.state != 't')
-		return 0; // It has been killed.
+	if (tracee_was_killed(thread))
+		return 0;
 	bool sampled = thread->session->options->command &&
 		       open_fine_clock(thread, thread->session->clock.period);
 	space_note(thread->space, "%s",

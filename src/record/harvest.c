@@ -45,7 +45,8 @@ static void add_calls(struct harvest *harvest, uint32_t parent, uint32_t site, u
 	g_array_append_val(harvest->costs, cost);
 }
 
-static void read_callee(struct harvest *harvest, uint32_t parent, uint32_t site, struct callee *callee)
+static void read_callee(struct harvest *harvest, uint32_t parent, uint32_t site,
+			struct callee *callee)
 {
 	uint64_t calls = __atomic_load_n(&callee->calls, __ATOMIC_ACQUIRE);
 	if (calls || site == CODE_FOLD)
@@ -57,7 +58,9 @@ static void read_callee(struct harvest *harvest, uint32_t parent, uint32_t site,
 static void read_row(struct harvest *harvest, struct placed placed, uint32_t function_id)
 {
 	struct binary *binary = binary_with(harvest->binaries, function_id);
-	uint32_t index = binary && binary->plan ? plan_range_at(binary->plan, function_id - binary->code_id) : NO_RANGE;
+	uint32_t index = binary && binary->plan
+				 ? plan_range_at(binary->plan, function_id - binary->code_id)
+				 : NO_RANGE;
 	if (index == NO_RANGE)
 		return;
 	const struct plan *plan = binary->plan;
@@ -71,11 +74,13 @@ static void read_row(struct harvest *harvest, struct placed placed, uint32_t fun
 			continue;
 		const struct site *site = ARRAY_AT(struct site, plan->sites, cell_sites[i]);
 		if (site->open_cell) {
-			read_callee(harvest, placed.node, binary->code_id + site->at, (struct callee *)cell);
+			read_callee(harvest, placed.node, binary->code_id + site->at,
+				    (struct callee *)cell);
 			continue;
 		}
 		const struct agent_function *callee = &plan->functions[site->callee];
-		add_calls(harvest, placed.node, binary->code_id + site->at, binary->code_id + callee->start,
+		add_calls(harvest, placed.node, binary->code_id + site->at,
+			  binary->code_id + callee->start,
 			  callee->leaf ? now.leaf_calls : (UINT64_C(1) << 32) - now.negated_calls);
 		if (harvest->reset)
 			cell->leaf_calls = 0;
@@ -118,9 +123,12 @@ static void read_edges(struct harvest *harvest)
 	for (struct edge *edge = edges; edges && edge < edges + count; edge++) {
 		uint32_t parent = __atomic_load_n(&edge->parent, __ATOMIC_ACQUIRE);
 		// A context that is newer than the walk above waits for the next harvest.
-		uint32_t found = parent ? intern_find(&harvest->placed_index, harvest->placed, &parent) : INTERN_NONE;
+		uint32_t found =
+			parent ? intern_find(&harvest->placed_index, harvest->placed, &parent)
+			       : INTERN_NONE;
 		if (found != INTERN_NONE)
-			read_callee(harvest, ARRAY_AT(struct placed, harvest->placed, found)->node, edge->site, &edge->callee);
+			read_callee(harvest, ARRAY_AT(struct placed, harvest->placed, found)->node,
+				    edge->site, &edge->callee);
 	}
 }
 

@@ -136,12 +136,14 @@ int64_t injection_call(struct injection *injection, long number, const uint64_t 
 	regs.r8 = args[4];
 	regs.r9 = args[5];
 	injection->failed = !tracee_set_regs(thread, &regs);
-	// A step takes one stop where a traced call takes two. But its trap would kill a process that
-	// outlives us, and would disturb one that ignores SIGTRAP or has one pending.
+	// A step takes one stop where a traced call takes two. But its trap would kill a process
+	// that outlives us, and would disturb one that ignores SIGTRAP or has one pending.
 	const struct proc_status *status = &injection->status;
-	bool step = thread->session->options->command && !((status->ignored | status->pending) & SIGNAL_BIT(SIGTRAP));
+	bool step = thread->session->options->command &&
+		    !((status->ignored | status->pending) & SIGNAL_BIT(SIGTRAP));
 	if (first)
-		tracee_set_mask(thread, ~(SIGNAL_BIT(CLOCK_SIGNAL) | (step ? SIGNAL_BIT(SIGTRAP) : 0)));
+		tracee_set_mask(thread,
+				~(SIGNAL_BIT(CLOCK_SIGNAL) | (step ? SIGNAL_BIT(SIGTRAP) : 0)));
 	injection->masked = true;
 	for (int stops = step ? 1 : 2; stops; stops--)
 		injection->failed |= !run(injection, step ? PTRACE_SINGLESTEP : PTRACE_SYSCALL);

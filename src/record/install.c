@@ -149,7 +149,8 @@ static void set_hooks(struct space *space, const struct loaded *module)
 	if (!binary->debug_hook || space->loader_hook.address || !space->home || space->running)
 		return;
 	uint64_t hook = bias + binary->debug_hook;
-	struct agent_links links = {space->pool->remote, space->pool->remote + offsetof(struct pool_header, zero)};
+	struct agent_links links = {space->pool->remote,
+				    space->pool->remote + offsetof(struct pool_header, zero)};
 	if (binary->debug_state)
 		links.loader_state = bias + binary->debug_state + offsetof(struct r_debug, r_state);
 	memory_write(space, space->home + agent_exports()->links, &links, sizeof(links));
@@ -180,7 +181,8 @@ void install_agent(struct injection *injection, struct maps *maps)
 	space->home = map_near(injection, maps, start, end, HOME_SIZE);
 	space->pool = space->home ? share_memory(injection) : NULL;
 	g_assert(agent_exports()->compiled <= HOME_TABLE);
-	if (space->pool && memory_write(space, space->home, agent_code, agent_exports()->compiled)) {
+	if (space->pool &&
+	    memory_write(space, space->home, agent_code, agent_exports()->compiled)) {
 		space->budget = pool_new_budget(space->pool, space->session->options->memory_limit);
 		return;
 	}
@@ -324,7 +326,7 @@ static void settle(struct injection *injection, struct maps *maps, struct loaded
 		if (!write_code(space, module, module->binary->image->code))
 			failure = "its code could not be written";
 	}
-	if (count && failure)
+	if (count && failure && !tracee_was_killed(injection->thread))
 		module->binary->missed = failure;
 	set_hooks(space, module);
 }

@@ -16,7 +16,7 @@ struct pool_header {
 		pthread_mutex_t mutex;
 		uint32_t futex;
 	} supervisor;
-	uint32_t nobody;       // Always SUPERVISOR_DIED.
+	uint32_t nobody; // Always SUPERVISOR_DIED.
 	uint32_t zero;
 	int64_t budgets[4000]; // For struct arena, by process.
 };

@@ -96,9 +96,11 @@ void recording_free(struct recording *recording)
 
 uint32_t recording_node(struct recording *recording, struct raw_node node)
 {
-	// Children mostly come together, so a short list of them is in the cache where a table is not.
+	// Children mostly come together, so a short list of them is in the cache where a table is
+	// not.
 	struct links *links = ARRAY_AT(struct links, recording->links, 0);
-	uint32_t *link = node.parent == PROFILE_NONE ? &recording->first_root : &links[node.parent].first_child;
+	uint32_t *link = node.parent == PROFILE_NONE ? &recording->first_root
+						     : &links[node.parent].first_child;
 	int seen = 0;
 	for (; *link != PROFILE_NONE; link = &links[*link].next_sibling, seen++) {
 		const struct raw_node *child = ARRAY_AT(struct raw_node, recording->nodes, *link);
@@ -109,7 +111,8 @@ uint32_t recording_node(struct recording *recording, struct raw_node node)
 	if (seen < LISTED_CHILDREN) {
 		*link = index;
 	} else {
-		uint32_t at = intern_add(&recording->unlisted_index, recording->unlisted, &(struct unlisted){node, index});
+		uint32_t at = intern_add(&recording->unlisted_index, recording->unlisted,
+					 &(struct unlisted){node, index});
 		if (ARRAY_AT(struct unlisted, recording->unlisted, at)->index != index)
 			return ARRAY_AT(struct unlisted, recording->unlisted, at)->index;
 	}

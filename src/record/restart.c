@@ -157,7 +157,9 @@ void restart_interrupted(struct tracee *thread, struct user_regs_struct *regs, i
 	const struct wait *wait = -regs->rax == EINTR ? find_wait((long)regs->orig_rax) : NULL;
 	if (wait && (!signal || is_ignored(thread, signal))) {
 		restart_wait(thread, wait, regs);
-	} else if (is_short_transfer(regs) && (!signal || is_ignored(thread, signal))) {
+	} else if (is_short_transfer(regs) && signal != SIGPIPE && signal != SIGXFSZ &&
+		   (!signal ||
+		    is_ignored(thread, signal))) { // A failing write raises those two itself.
 		thread->restart = (struct restart){.regs = *regs, .continued = true};
 		struct user_regs_struct rest = *regs;
 		rest.rsi += regs->rax;

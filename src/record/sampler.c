@@ -114,7 +114,10 @@ void sample_cpu(struct tracee *thread, const siginfo_t *info, const struct user_
 	int64_t waited = MAX(thread->runnable - weight - RUNNABLE_SLACK, 0);
 	thread->runnable = MAX(thread->runnable - weight - waited, -RUNNABLE_SLACK);
 	uint64_t pc = space_original_pc(thread->space, regs->rip);
-	if (!pc) {
+	// With a handler's arguments just set, the time is mostly that of our stop for its signal.
+	bool at_handler = thread->delivered && (int)regs->rdi == thread->delivered &&
+			  regs->rdx == regs->rsp + 8;
+	if (!pc || at_handler) {
 		recording_add_overhead(session->recording, weight);
 		return;
 	}

@@ -22,7 +22,8 @@ struct loaded {
 	int entry;		    // In the agent's table, or -1.
 	bool executable;
 	bool settled; // It has been patched, or will not be.
-	bool gone;    // It was unmapped, and its image has yet to be.
+	bool sampled;
+	bool gone; // It was unmapped, and its image has yet to be.
 };
 
 // Bytes that the supervisor replaced for a hook of its own.
@@ -45,12 +46,13 @@ struct space {
 
 	uint64_t trampoline; // For injected system calls; 0 if there can be none.
 	struct pool *pool;   // NULL likewise.
-	uint64_t home;	     // A copy of the agent's hooks near the loader, and then its table of modules.
+	uint64_t
+		home; // A copy of the agent's hooks near the loader, and then its table of modules.
 	uint64_t budget;
 	GPtrArray *spare_arenas; // Mapped, and of threads that have ended.
 	struct hook loader_hook, leak_hook;
 	uint64_t unconfined_threads; // How many in a row had no seccomp filter or namespace,
-	int64_t unconfined_at; // and when the last was looked at.
+	int64_t unconfined_at;	     // and when the last was looked at.
 
 	bool counting;
 	bool running;		 // Its first modules have been set up.
@@ -99,6 +101,7 @@ struct tracee {
 	bool group_stopped;  // It is parked, but would be stopped anyway.
 	bool stop_again;     // A group stop came while we made it run.
 	bool held_sigstop;
+	int delivered;	    // The signal that its last stop was for, or 0.
 	bool loader_called; // Its hook came while we made it run.
 
 	int fine_clock;			   // A perf event, or -1.

@@ -38,7 +38,7 @@ struct space *space_fork(const struct space *parent, pid_t child)
 
 static void note_unsettled(const struct space *space, const struct loaded *module)
 {
-	if (!module->settled &&
+	if (!module->settled && module->sampled &&
 	    binaries_wanted(space->session->binaries, module->binary, module->executable))
 		module->binary->missed =
 			space->uncounted ? space->uncounted : "it was loaded unseen";
@@ -47,8 +47,7 @@ static void note_unsettled(const struct space *space, const struct loaded *modul
 void space_free(struct space *space)
 {
 	ARRAY_EACH(struct loaded, module, space->modules)
-		if (!space->loading)
-			note_unsettled(space, module);
+		note_unsettled(space, module);
 	for (guint i = 0; i < space->spare_arenas->len; i++)
 		arena_view_free(space->spare_arenas->pdata[i]);
 	if (space->pool)
@@ -81,12 +80,12 @@ static void add_module(struct space *space, const struct mapping *mapping, pid_t
 	struct binary *binary = NULL;
 	if (mapping->inode) {
 		int fd = mapping_open(mapping, tid);
-		if (fd < 0)
+		if (fd < 0 && memory_read(space, mapping->start, &(char){0}, 1))
 			space_note(space,
 				   "ran code from %s, which could not be opened, so it has neither "
 				   "names nor counts",
 				   mapping->path);
-		else
+		else if (fd >= 0)
 			binary = binaries_open(binaries, fd, mapping->path);
 	} else if (g_str_equal(mapping->path, "[vdso]") && !space->narrow) {
 		binary = binaries_vdso(binaries);
@@ -144,7 +143,8 @@ uint64_t space_agent_at(const struct space *space, uint64_t address)
 {
 	const struct loaded *module = space_image_at(space, address);
 	uint64_t start = module ? module->image : space->home;
-	return start && address - start < (module ? agent_size : agent_exports()->compiled) ? start : 0;
+	return start && address - start < (module ? agent_size : agent_exports()->compiled) ? start
+											    : 0;
 }
 
 uint64_t space_original_pc(const struct space *space, uint64_t pc)

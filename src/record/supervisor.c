@@ -34,7 +34,7 @@ void supervisor_set_up(struct space *space)
 	struct maps maps;
 	maps_read(&maps, first->tid);
 	install_survey(space, &maps, first->tid);
-	if (!space->modules->len)
+	if (!space->modules->len && !tracee_was_killed(first))
 		space_note(space, "could not be read, as it is set-user-ID or not readable");
 	attach_inspect(space, &maps);
 	struct injection injection = injection_for(first);

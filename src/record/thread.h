@@ -5,7 +5,8 @@
 
 struct tracee *thread_new(struct session *session, struct space *space, pid_t tid, pid_t pid);
 
-// Gives a stopped thread its arena and its clock. `fresh` means that it has yet to return from the call that made it, or from its exec.
+// Gives a stopped thread its arena and its clock. `fresh` means that it has yet to return from the
+// call that made it, or from its exec.
 void thread_equip(struct injection *injection, bool fresh);
 
 // Takes its calls into the recording, and frees it; and its space, if that has no other thread.

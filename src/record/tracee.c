@@ -92,6 +92,7 @@ void tracee_resume(struct tracee *thread, int signal)
 		ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 	thread->held_sigstop = thread->stop_again = false;
 	thread->state = THREAD_RUNNING;
+	thread->delivered = signal;
 	bool watch = thread->restart.state != RESTART_NONE || thread->fault.address ||
 		     (space && space->loading);
 	ptrace(watch ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0, (long)signal);
@@ -100,6 +101,12 @@ void tracee_resume(struct tracee *thread, int signal)
 bool tracee_get_regs(const struct tracee *thread, struct user_regs_struct *regs)
 {
 	return ptrace(PTRACE_GETREGS, thread->tid, 0, regs) == 0;
+}
+
+bool tracee_was_killed(const struct tracee *thread)
+{
+	struct user_regs_struct regs;
+	return !tracee_get_regs(thread, &regs);
 }
 
 bool tracee_set_regs(const struct tracee *thread, const struct user_regs_struct *regs)
@@ -173,7 +180,8 @@ bool proc_status(pid_t tid, struct proc_status *status)
 		.own_tid = (pid_t)status_number(text, "\nNSpid:", 10),
 		.seccomp_mode = (int)status_number(text, "\nSeccomp:", 10),
 		.seccomp_filters = (int)status_number(text, "\nSeccomp_filters:", 10),
-		.pending = status_number(text, "\nSigPnd:", 16) | status_number(text, "\nShdPnd:", 16),
+		.pending =
+			status_number(text, "\nSigPnd:", 16) | status_number(text, "\nShdPnd:", 16),
 		.ignored = status_number(text, "\nSigIgn:", 16),
 		.caught = status_number(text, "\nSigCgt:", 16),
 		.sleeps = status_number(text, "\nvoluntary_ctxt_switches:", 10),

@@ -25,6 +25,9 @@ bool tracee_answer_loader(struct tracee *thread);
 // Lets it run on, and delivers `signal` unless that is 0.
 void tracee_resume(struct tracee *thread, int signal);
 
+// For a thread that we have stopped.
+bool tracee_was_killed(const struct tracee *thread);
+
 bool tracee_get_regs(const struct tracee *thread, struct user_regs_struct *regs);
 bool tracee_set_regs(const struct tracee *thread, const struct user_regs_struct *regs);
 bool tracee_get_signal(const struct tracee *thread, siginfo_t *info);

@@ -264,7 +264,7 @@ enum outcome {
 static enum outcome unwind_frame(struct walk *walk, GArray *frames, bool innermost)
 {
 	uint64_t pc = walk->machine.values[CFI_PC] - !innermost;
-	const struct loaded *module = module_at(walk, pc);
+	struct loaded *module = module_at(walk, pc);
 	const struct stack_frame *last =
 		frames->len ? ARRAY_AT(struct stack_frame, frames, frames->len - 1) : NULL;
 	if (!module) {
@@ -273,6 +273,7 @@ static enum outcome unwind_frame(struct walk *walk, GArray *frames, bool innermo
 				frames, &(struct stack_frame){CODE_GENERATED, CODE_GENERATED}, 1);
 		return step_without_rule(walk, innermost) ? MORE : LOST;
 	}
+	module->sampled = true;
 	struct place *place = place_at(walk->unwinder, module, pc);
 	if (!innermost && !place->ends_call)
 		return ROOT; // The kernel or makecontext put this address there.
