@@ -156,6 +156,17 @@ def test_survives_fnprof_being_killed(target):
     target.process.finish()
 
 
+def test_survives_fnprof_being_killed_at_any_moment(unprivileged, steps):
+    for _ in range(25):
+        target = Target(unprivileged, steps)
+        target.ask("load 2")
+        recorder = target.attach()
+        target.assert_load_goes_on()
+        recorder.end()
+        target.assert_load_goes_on()
+        target.process.finish()
+
+
 def test_can_attach_again_after_fnprof_was_killed(target):
     target.attach().end()
     target.ask("load 1")
