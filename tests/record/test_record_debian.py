@@ -87,6 +87,13 @@ def test_redis_under_load(space):
     assert profile.counted_in("libjemalloc")
 
 
+def test_a_large_program_with_its_heap_close_behind(space):
+    """Debian's Python lies at a fixed, low address, with little room near it."""
+    profile = same_output(space, [], "setarch", "--addr-no-randomize", "/usr/bin/python3", "-c",
+                          "print(1)")
+    assert len(profile.counted_in("bin/python3")) > 500, profile.notes
+
+
 def regression_outcomes(space, prefix, module, names=()):
     only = [word for name in names for word in ("--match", name)]
     space.run(*prefix, "/usr/bin/python3", "-m", "test", "--junit-xml", space / "results.xml",
@@ -108,7 +115,10 @@ def test_cpython_regression_tests(space, module):
     for _ in range(3):
         plain = regression_outcomes(space, [], module, different)
         recorded = regression_outcomes(space, recording, module, different)
-        assert different or (len(plain) > 40 and len(space.profile().counted_in("python3")) > 1000)
+        if not different:
+            profile = space.profile()
+            assert len(plain) > 40
+            assert len(profile.counted_in("bin/python3")) > 1000, profile.notes
         different = [name for name in plain | recorded if plain.get(name) != recorded.get(name)]
         if not different:
             return
