@@ -63,26 +63,37 @@ bool source_read(struct source *source, void *buffer, size_t *size, GError **err
 	return true;
 }
 
-// libdeflate is three times as fast as zlib, but needs the whole input and the size of the output.
-// A gzip file of one member ends with that size. NULL for anything else, and for damage.
-static uint8_t *inflate_file(const struct source *source, size_t *size)
+// A gzip file ends with the size of its last member's content, modulo 4 GiB, so its whole content
+// is at least that large. 0 for any other input, and for a size that the file cannot hold.
+static uint64_t stated_size(const struct source *source)
 {
 	enum {
-		SIZE_BYTES = 4
+		BEST_RATIO = 1032 // Deflate spends at least 2 bits on 258 bytes.
 	};
+	uint8_t magic[2], tail[4];
+	uint64_t stored = source->stored_size;
+	if (stored <= sizeof(tail) || lseek(source->fd, 0, SEEK_CUR) != 0 ||
+	    pread(source->fd, magic, 2, 0) != 2 || memcmp(magic, "\x1f\x8b", 2) != 0 ||
+	    pread(source->fd, tail, sizeof(tail), (off_t)(stored - sizeof(tail))) != sizeof(tail))
+		return 0;
+	uint64_t size = cursor_uint(&(struct cursor){tail, sizeof(tail)}, sizeof(tail));
+	return size / BEST_RATIO <= stored ? size : 0;
+}
+
+// libdeflate is three times as fast as zlib, but needs the whole input and the size of the output.
+// NULL for a file of several members, and for damage.
+static uint8_t *inflate_file(const struct source *source, size_t size)
+{
 	size_t stored = source->stored_size, used = 0;
-	uint8_t magic[2];
-	if (stored <= SIZE_BYTES || stored > SOURCE_LIMIT || lseek(source->fd, 0, SEEK_CUR) != 0 ||
-	    pread(source->fd, magic, 2, 0) != 2 || memcmp(magic, "\x1f\x8b", 2) != 0)
+	if (!size || stored > SOURCE_LIMIT)
 		return NULL;
 	g_autofree uint8_t *packed = g_try_malloc(stored);
 	if (!packed || pread(source->fd, packed, stored, 0) != (ssize_t)stored)
 		return NULL;
-	*size = cursor_uint(&(struct cursor){packed, stored, stored - SIZE_BYTES}, SIZE_BYTES);
-	g_autofree uint8_t *data = *size <= SOURCE_LIMIT ? g_try_malloc(*size) : NULL;
+	g_autofree uint8_t *data = g_try_malloc(size);
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
 	bool whole = data && inflater &&
-		     libdeflate_gzip_decompress_ex(inflater, packed, stored, data, *size, &used,
+		     libdeflate_gzip_decompress_ex(inflater, packed, stored, data, size, &used,
 						   NULL) == LIBDEFLATE_SUCCESS &&
 		     used == stored;
 	libdeflate_free_decompressor(inflater);
@@ -91,7 +102,15 @@ static uint8_t *inflate_file(const struct source *source, size_t *size)
 
 uint8_t *source_read_all(struct source *source, size_t *size, GError **error)
 {
-	g_autofree uint8_t *data = inflate_file(source, size);
+	*size = stated_size(source);
+	if (*size > SOURCE_LIMIT) {
+		// The end of a file that is cut short is any number at all.
+		fail(error, ERROR_LIMIT,
+		     "the gzip data unpacks to more than the limit of " SOURCE_LIMIT_TEXT
+		     ", or is cut short");
+		return NULL;
+	}
+	g_autofree uint8_t *data = inflate_file(source, *size);
 	if (data)
 		return g_steal_pointer(&data);
 	*size = 0;

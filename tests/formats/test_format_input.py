@@ -59,6 +59,16 @@ def test_a_file_past_the_limit_is_not_read(fnprof, tmp_path):
     assert "limit of 2 GiB" in fnprof("export", "--to", "folded", "huge", status=1).stderr
 
 
+def test_a_gzip_file_that_states_a_size_past_the_limit_is_not_unpacked(refusal):
+    # Unpacking would find that the content is far smaller, and call the file damaged.
+    packed = gzip.compress(b"a;b 1\n" * 400_000, compresslevel=0)
+    assert "limit of 2 GiB" in refusal(packed[:-4] + ((2 << 30) + 1).to_bytes(4, "little"))
+
+
+def test_a_size_that_a_gzip_file_cannot_hold_is_damage(refusal):
+    assert "gzip data is damaged" in refusal(gzip.compress(b"a;b 1\n")[:-4] + b"\xff" * 4)
+
+
 @pytest.mark.parametrize("name, message", [("absent", "No such file"), (".", "Is a directory")])
 def test_unreadable_paths(fnprof, name, message):
     assert message in fnprof("export", "--to", "folded", name, status=1).stderr
