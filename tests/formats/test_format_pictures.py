@@ -1,7 +1,8 @@
 """The formats that are only written: speedscope, dot, SVG and flame graphs."""
 import json
 import re
-import shutil
+import subprocess
+import tarfile
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -13,17 +14,26 @@ from test_format_gimp import EXAMPLE as GIMP
 from test_format_simulators import DUMP
 
 SVG = "{http://www.w3.org/2000/svg}"
+SPEEDSCOPE = "1.25.0"
 WEIGHTS = random_stacks(7, ODD_NAMES)
 
 
-@pytest.fixture(scope="session")
-def speedscope_schema(build_dir):
-    if not shutil.which("npm"):
-        pytest.skip("npm is absent")
-    folder = build_dir / "speedscope"
-    schema = folder / "node_modules/speedscope/dist/release/file-format-schema.json"
+@pytest.fixture
+def speedscope_schema(build_dir, tmp_path):
+    """Taken from speedscope's package, and kept. A registry out of reach is no fault of ours."""
+    schema = build_dir / f"speedscope-{SPEEDSCOPE}-schema.json"
     if not schema.exists():
-        run("npm", "install", "--ignore-scripts", "--prefix", folder, "speedscope@1.25.0")
+        try:
+            subprocess.run(["npm", "pack", "--ignore-scripts", "--fetch-retries=0",
+                            f"speedscope@{SPEEDSCOPE}"],
+                           cwd=tmp_path, capture_output=True, check=True, timeout=60)
+        except (OSError, subprocess.SubprocessError) as error:
+            pytest.skip(f"speedscope's schema cannot be fetched: {error}")
+        with tarfile.open(tmp_path / f"speedscope-{SPEEDSCOPE}.tgz") as package:
+            content = package.extractfile("package/dist/release/file-format-schema.json").read()
+        partial = schema.with_suffix(".part")
+        partial.write_bytes(content)
+        partial.replace(schema)
     return json.loads(schema.read_text())
 
 
