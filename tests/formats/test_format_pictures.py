@@ -165,3 +165,11 @@ def test_a_flame_graph_renders(fnprof, put, tmp_path):
     fnprof("export", "--to", "flamegraph", "-o", "out.svg", put(b"a\x01\xff\xef\xbf\xbf;b 1\n"))
     run("rsvg-convert", "-o", tmp_path / "out.png", tmp_path / "out.svg")
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_narrow_frame_keeps_the_end_of_a_scoped_name(fnprof, put):
+    scope = "library::version_3::container<int>::"
+    text = fnprof("export", "--to", "flamegraph", put(f"{scope}wide 95\n{scope}thin(int) 5\n"),
+                  env={"LC_ALL": "C.UTF-8"}).stdout
+    assert flames(text) == {scope + "wide": 95, "…thin": 5}
+    assert 'data-name="library::version_3::container::thin"' in text

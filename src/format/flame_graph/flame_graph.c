@@ -8,6 +8,7 @@
 #include "util/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define MIN_PERCENT 0.01
 enum {
@@ -15,6 +16,7 @@ enum {
 	TOP_MARGIN = 32,
 	BOTTOM_MARGIN = 42,
 	NAME_COLUMNS = 100,
+	PICTURE_COLUMNS = 160, // Letters that fit across, before the script fits the window.
 };
 
 static const char script[] = {
@@ -53,6 +55,29 @@ static void put_colour(GString *out, const struct function *function)
 			       110 + (hash >> 16 & 0xff) % 110, 50 + (hash >> 8 & 0xff) % 40);
 }
 
+// Clipping would leave a C++ or Rust name only its outer scopes, which its neighbours share. So it
+// loses those instead, and `data-name` lets the script bring them back as the frame widens.
+static void put_label(GString *out, const char *name, double percent)
+{
+	// A sliver of a letter is only noise.
+	g_string_append_printf(out, "<text x=\"3\" y=\"12\"%s",
+			       percent < 1.5 ? " display=\"none\"" : "");
+	g_autofree char *label = name_shorten(name, NAME_COLUMNS);
+	int columns = (int)(percent * PICTURE_COLUMNS / 100);
+	if (strstr(name, "::") && text_width(label) > columns) {
+		g_autofree char *templated = name_without_signature(name);
+		g_autofree char *cloned = name_without_templates(templated, "");
+		g_autofree char *bare = name_without_clones(cloned);
+		put_escaped(g_string_append(out, " data-name=\""), bare);
+		g_string_append_c(out, '"');
+		const char *scope_end = g_strrstr(bare, "::");
+		g_free(label);
+		label = name_shorten(bare, MAX(columns, text_width(scope_end ?: bare)));
+	}
+	put_escaped(g_string_append_c(out, '>'), label);
+	g_string_append(out, "</text>");
+}
+
 static void put_frame(const struct picture *picture, const struct function *function, uint32_t row,
 		      int64_t start, int64_t total)
 {
@@ -70,12 +95,8 @@ static void put_frame(const struct picture *picture, const struct function *func
 		text, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" fill=\"",
 		width);
 	put_colour(text, function);
-	// A sliver of a letter is only noise.
-	g_string_append_printf(text, "\"/><text x=\"3\" y=\"12\"%s>",
-			       width < 1.5 ? " display=\"none\"" : "");
-	g_autofree char *name = name_shorten(function->name, NAME_COLUMNS);
-	put_escaped(text, name);
-	g_string_append(text, "</text></svg>\n");
+	put_label(g_string_append(text, "\"/>"), function->name, width);
+	g_string_append(text, "</svg>\n");
 }
 
 static void put_head(const struct picture *picture, const char *title)

@@ -3,6 +3,7 @@
 
 const HINT = "Click a frame to zoom, / to search, Escape to reset.";
 const NARROWEST_NAMED = 20; // Pixels.
+const LETTER_WIDTH = 7.3;
 const area = document.getElementById("frames");
 const searchLine = document.getElementById("search");
 const detailsLine = document.getElementById("details");
@@ -22,6 +23,17 @@ const frames = Array.from(area.children, (element) => {
 });
 let zoomed = frames[0];
 
+// Keeps the innermost scopes that fit.
+function fit(name, pixels) {
+  const scopes = name.split("::");
+  let label = name;
+  while (scopes.length > 1 && label.length * LETTER_WIDTH > pixels) {
+    scopes.shift();
+    label = "\u2026" + scopes.join("::");
+  }
+  return label;
+}
+
 function zoom(target) {
   zoomed = target;
   const pixels = area.width.baseVal.value;
@@ -35,6 +47,8 @@ function zoom(target) {
     frame.element.setAttribute("width", `${100 * share}%`);
     frame.box.setAttribute("opacity", frame.y > target.y ? 0.5 : 1);
     frame.label.setAttribute("display", share * pixels < NARROWEST_NAMED ? "none" : "inline");
+    const scoped = frame.label.dataset.name;
+    if (scoped) frame.label.textContent = fit(scoped, share * pixels);
   }
 }
 
