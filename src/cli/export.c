@@ -6,6 +6,7 @@
 #include "util/output.h"
 
 #include <math.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *list_writers(void)
@@ -61,6 +62,20 @@ static bool set_picture(const struct format *format, const struct picture *pictu
 	return true;
 }
 
+// Other formats hold less, so a profile that its own export replaced would be lost.
+static bool check_target(const char *path, int count, char **inputs, GError **error)
+{
+	struct stat target, input;
+	if (!path || stat(path, &target) != 0 || !S_ISREG(target.st_mode))
+		return true;
+	for (int i = 0; i < MAX(count, 1); i++)
+		if (stat(count ? inputs[i] : DEFAULT_PROFILE, &input) == 0 &&
+		    input.st_dev == target.st_dev && input.st_ino == target.st_ino)
+			return fail(error, ERROR_USAGE, "%s is an input: give -o another name",
+				    path);
+	return true;
+}
+
 static bool write_profile(const struct format *format, struct profile *profile,
 			  const struct write_options *options, FILE *out, GError **error)
 {
@@ -74,10 +89,12 @@ static bool write_profile(const struct format *format, struct profile *profile,
 		stacks_trim_calls(profile);
 		return format->write(profile, options, out, error);
 	}
-	cli_message(
-		"note: The profile has no stacks, so these are estimated from its arcs. Self costs "
-		"and calls per arc are exact.");
+	const char *note = "The profile has no stacks, so these are estimated from its arcs. Self "
+			   "costs and calls per arc are exact.";
+	cli_message("note: %s", note);
 	g_autoptr(Profile) estimated = profile_estimate_stacks(profile, PROFILE_NONE);
+	// For whoever is given only the file, where its format keeps notes.
+	profile_add_note(estimated, "%s", note);
 	return format->write(estimated, options, out, error);
 }
 
@@ -108,7 +125,8 @@ static bool export(const struct command *command, int argc, char **argv, GError 
 		return false;
 	const struct format *format = find_writer(to, error);
 	struct write_options write_options = {metric, input.exe};
-	if (!format || !set_picture(format, &picture, &write_options, error))
+	if (!format || !set_picture(format, &picture, &write_options, error) ||
+	    !check_target(path, argc - 1, argv + 1, error))
 		return false;
 
 	g_autoptr(Output) output = output_open(path, error);

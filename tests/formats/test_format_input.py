@@ -124,6 +124,13 @@ def test_a_failed_export_leaves_the_earlier_file(fnprof, put):
     assert earlier.read_text() == "earlier"
 
 
+@pytest.mark.parametrize("inputs", [[], ["./profile.fnprof"]])
+def test_an_export_does_not_replace_its_input(fnprof, put, inputs):
+    path = put("a;b 1\n", "profile.fnprof")
+    assert "is an input" in fnprof("export", "--to", "dot", "-o", path, *inputs, status=2).stderr
+    assert path.read_text() == "a;b 1\n"
+
+
 @pytest.mark.parametrize("words, message", [
     ([], "name a format"),
     (["--to", "gimp"], "--to takes"),

@@ -110,3 +110,15 @@ def test_a_profile_without_stacks_keeps_its_costs_and_calls(fnprof, column, put,
     assert "estimated" in fnprof("export", "--to", "pprof", "-o", out, put(CALLGRIND)).stderr
     assert pprof_top(out) == ({"main": 10, "work": 90}, {"main": 100, "work": 90})
     assert pprof_top(out, "-sample_index=calls")[0] == column("calls", out) == {"work": 4}
+
+
+def test_pprof_is_told_which_module_is_the_program(fnprof, put, tmp_path):
+    text = "".join(f"t 1 1.0: 1 cpu-clock:\n\t 1 f ({module})\n\n" for module in
+                   ["/lib/libc.so.6", "[kernel.kallsyms]", "/lib/plugin.so", "/bin/app"])
+    fnprof("export", "--to", "pprof", "-o", "out", put(text))
+    assert "File: app\n" in pprof("-top", tmp_path / "out")
+
+
+def test_the_file_says_that_its_stacks_are_estimated(fnprof, put, tmp_path):
+    fnprof("export", "--to", "pprof", "-o", "out", put(CALLGRIND))
+    assert "estimated from its arcs" in pprof("-top", tmp_path / "out")

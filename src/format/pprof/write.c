@@ -3,6 +3,7 @@
 #include "format/pprof/pprof.h"
 #include "util/text.h"
 
+#include <string.h>
 #include <zlib.h>
 
 enum {
@@ -212,10 +213,23 @@ static void write_location(struct writer *writer, uint32_t location)
 	finish_message(writer, PROFILE_LOCATION);
 }
 
-// The flags tell pprof not to look for names itself.
+// The first module that is neither a library nor the kernel's, or else 0.
+static uint32_t find_program(const struct profile *profile)
+{
+	for (uint32_t i = 0; i < profile->modules->len; i++) {
+		const char *name = text_basename(profile_module(profile, i)->path);
+		if (*name != '[' && !g_str_has_suffix(name, ".so") && !strstr(name, ".so."))
+			return i;
+	}
+	return 0;
+}
+
+// pprof takes the first for the program. The flags tell it not to look for names itself.
 static void write_mappings(struct writer *writer)
 {
-	for (uint32_t i = 0; i < writer->profile->modules->len; i++) {
+	uint32_t count = writer->profile->modules->len, program = find_program(writer->profile);
+	for (uint32_t written = 0; written < count; written++) {
+		uint32_t i = (program + written) % count;
 		const struct module *module = profile_module(writer->profile, i);
 		put_number(writer->message, MAPPING_ID, i + UINT64_C(1));
 		put_string(writer, writer->message, MAPPING_FILE, module->path);
