@@ -117,9 +117,9 @@ static bool compare(const struct pairing *pairing, const char *metric,
 		return fail(error, ERROR_USAGE,
 			    "no function's calls were counted in both profiles");
 	if (diff->half_counted)
-		cli_message("note: Only one profile counts the calls of %u functions, so their "
+		cli_message("note: Only one profile counts the calls of %u function%s, so those "
 			    "calls are not compared.",
-			    diff->half_counted);
+			    diff->half_counted, diff->half_counted == 1 ? "" : "s");
 	g_autoptr(Output) output = output_open(NULL, error);
 	changes_print(diff, changes, options, output->stream);
 	return output_commit(output, false, error);

@@ -28,12 +28,17 @@ static bool filter_log(const struct command *command, int argc, char **argv, GEr
 	const char *input = argc > 2 ? argv[2] : "-";
 	g_autoptr(Source) source = source_open(input, error);
 	g_autoptr(Xml) xml = source ? xml_from_source(source) : NULL;
-	if (!xml || !(expand ? gimp_expand : gimp_resolve)(xml, output->stream, error)) {
+	bool unexpanded = false;
+	if (!xml || !(expand ? gimp_expand(xml, output->stream, error)
+			     : gimp_resolve(xml, output->stream, &unexpanded, error))) {
 		g_prefix_error(error, "%s: ", source_name(input));
 		return false;
 	}
 	if (xml_cut_note(xml))
 		cli_message("note: %s", xml_cut_note(xml));
+	if (unexpanded)
+		cli_message("note: The log is not expanded, so some frames get no names. Pass it "
+			    "through `fnprof log expand` first.");
 	return output_commit(output, false, error);
 }
 

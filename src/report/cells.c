@@ -98,8 +98,12 @@ unsigned cell_format(const struct table *table, const struct column *column, con
 		return put_calls(out, &row->figures);
 	case COLUMN_CALLS_MADE:
 		return row->figures.calls ? put_calls(out, &row->figures) : 0;
-	case COLUMN_AMOUNT:
 	case COLUMN_COUNT:
+		if (isnan(*(const double *)field) && !column->change)
+			return put_calls(out, &(struct figures){0});
+		put_real(out, table, column, *(const double *)field);
+		return 0;
+	case COLUMN_AMOUNT:
 	case COLUMN_SHARE:
 		put_real(out, table, column, *(const double *)field);
 		return 0;

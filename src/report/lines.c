@@ -240,4 +240,7 @@ void report_annotate(GPtrArray *tables, const struct profile *profile, const boo
 		add_listing(&annotator, table, first, end - start);
 	}
 	table->left_out = measured->left_out;
+	if (!measured->left_out)
+		table->if_empty = "It has no cost of its own and makes no counted call. --callers "
+				  "shows the calls to it.";
 }

@@ -47,6 +47,7 @@ def test_a_file_without_calls_does_not_claim_none(report, put):
     (EXAMPLE + "totals: 101 3\n", "gives 101 as the total of Cycles"),
     ("creator: callgrind-3.19.0\nevents: Ir\nfn=f\n1 5\n", "cut short"),
     ("event: X = Ir + 2 Dr\nevents: Ir\n", "Derived events"),
+    ("events: Ir\nfn=f\ncfn=g\ncalls=1 1\n1 9\nfn=g\n1 5\n", "calls from f more Ir than"),
 ])
 def test_what_does_not_add_up_is_said(fnprof, put, text, note):
     assert note in fnprof("report", put(text)).stderr

@@ -82,6 +82,12 @@ def test_expand_and_resolve(log):
     assert root.findtext("samples/marker") == "\n<halfway>\n"
 
 
+def test_resolve_says_when_a_log_needed_expanding(fnprof):
+    assert "fnprof log expand" in fnprof("log", "resolve", input=EXAMPLE).stderr
+    expanded = fnprof("log", "expand", input=EXAMPLE).stdout
+    assert not fnprof("log", "resolve", input=expanded).stderr
+
+
 def test_untouched_xml_is_spelled_as_elementtree_spells_it(log):
     text = ("<?xml version='1.0'?><!-- a -->\r\n<gimp-performance-log\n"
             " a = 'x\"\ty&#10;&apos;'>\r\n"

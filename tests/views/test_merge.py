@@ -98,3 +98,9 @@ def test_hosts_sum_by_build_id_and_thread_name(fnprof, report, tmp_path):
     assert [(row["name"], row["tid"], row["self"])
             for row in report("--by", "thread", *"012")["threads"]] == [("worker", None, 15)]
     assert report("--thread", 201, *"012")["total"] == 5
+
+
+def test_the_spread_of_calls_that_were_not_counted_is_not_a_blank(fnprof, runs):
+    lines = fnprof("report", "--spread", *"0123").stdout.splitlines()
+    assert [line.split().count("?") for line in lines if "h" in line.split()] == [3]
+    assert "? not counted" in lines[-1]

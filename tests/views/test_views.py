@@ -205,6 +205,14 @@ def test_annotate_finds_moved_source(fnprof, report, tmp_path):
     assert "--path-map" in missing.stderr and "100.0%" in missing.stdout
 
 
+def test_annotate_says_why_it_has_no_lines(fnprof, tmp_path):
+    profile = Profile()
+    profile.cost(profile.path("main"), "time", 7000)
+    profile.cost(profile.path("main;brief"), "calls", 3)
+    profile.save(tmp_path / "profile.fnprof")
+    assert "no cost of its own" in fnprof("report", "--annotate", "brief").stdout
+
+
 def test_markers_and_variables(fnprof, report, tmp_path):
     profile = Profile()
     profile.add("samples", 0, 1, profile.path("main"), profile.metric("time"), None)

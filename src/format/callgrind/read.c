@@ -416,9 +416,12 @@ static void add_root_arcs(struct reader *reader)
 		uint64_t unexplained; // Sums are checked later, and until then must not trap.
 		bool called;
 	} *balances = g_new0(struct balance, profile->functions->len * metrics);
-	ARRAY_EACH(struct cost, cost, profile->costs)
+	g_autofree uint64_t *sums = g_new0(uint64_t, metrics);
+	ARRAY_EACH(struct cost, cost, profile->costs) {
 		balances[profile_node_function(profile, cost->node) * metrics + cost->metric]
 			.unexplained += cost->value;
+		sums[cost->metric] += cost->value;
+	}
 	GArray *all_arcs[] = {profile->arcs, reader->reentries};
 	for (size_t i = 0; i < G_N_ELEMENTS(all_arcs); i++) {
 		ARRAY_EACH(struct arc, arc, all_arcs[i]) {
@@ -435,6 +438,14 @@ static void add_root_arcs(struct reader *reader)
 				  (int64_t)balances[i].unexplained};
 		if (balances[i].called && arc.value > 0)
 			g_array_append_val(profile->arcs, arc);
+		// Valgrind's own files are over by a few events.
+		if ((double)arc.value > 1.01 * (double)sums[arc.metric] &&
+		    profile->notes->len < NOTE_LIMIT)
+			profile_add_note(profile,
+					 "The file gives the calls from %s more %s than all its "
+					 "lines have, so a total is over 100%%.",
+					 profile_function(profile, arc.callee)->name,
+					 profile_metric(profile, arc.metric)->name);
 	}
 }
 

@@ -215,13 +215,21 @@ static void hold_sample(GString *held, const struct xml_element *sample, struct 
 	xml_put_close(held, sample);
 }
 
-static void add_address(GHashTable *fields, const struct xml_element *address, GString *scratch)
+// False if it lacks some of its fields.
+static bool add_address(GHashTable *fields, const struct xml_element *address, GString *scratch)
 {
+	enum {
+		ALL_FIELDS = 5
+	};
 	GString *text = g_string_new(NULL);
-	XML_CHILDREN(field, address)
+	unsigned count = 0;
+	XML_CHILDREN(field, address) {
 		xml_put_element(text, field);
+		count++;
+	}
 	g_hash_table_insert(fields, g_strdup(xml_decode(xml_attribute(address, "value"), scratch)),
 			    g_string_free(text, FALSE));
+	return count >= ALL_FIELDS;
 }
 
 static void resolve_frames(struct frames *frames, GHashTable *fields)
@@ -256,7 +264,7 @@ static void release(const GString *held, const struct frames *frames, FILE *out)
 	}
 }
 
-bool gimp_resolve(struct xml *xml, FILE *out, GError **error)
+bool gimp_resolve(struct xml *xml, FILE *out, bool *unexpanded, GError **error)
 {
 	g_auto(Frames) frames = frames_new();
 	g_autoptr(GHashTable) fields =
@@ -274,7 +282,7 @@ bool gimp_resolve(struct xml *xml, FILE *out, GError **error)
 		else if (xml_part_is(&part, XML_SAMPLES, "sample"))
 			hold_sample(held, part.element, &frames);
 		else if (is_final_address(&part))
-			add_address(fields, part.element, frames.scratch);
+			*unexpanded |= !add_address(fields, part.element, frames.scratch);
 		else
 			xml_put_part(held, &part);
 		if (held->len > SOURCE_LIMIT)
