@@ -2,6 +2,7 @@
 
 #include "profile/import.h"
 #include "profile/tally.h"
+#include "util/text.h"
 
 #define DEVIATIONS 3
 
@@ -88,8 +89,38 @@ struct side_figures {
 	struct figures *values, *samples;
 	double *self_ranges, *total_ranges;
 	bool *present;
-	bool counts_calls;
+	bool *would_count; // Whether it would have counted a function that it lacks.
 };
+
+static bool is_system_library(const char *path)
+{
+	return g_str_has_prefix(path, "/lib") || g_str_has_prefix(path, "/usr/lib");
+}
+
+// A profile counts a module if it counts any function there. Of the modules that it lacks, it is
+// taken to count the system's only if it counts one of those.
+static bool *find_would_count(const struct profile *profile, const struct profile *joined)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal),
+			      counted = g_hash_table_new(g_str_hash, g_str_equal);
+	bool any = tally_counts_any(profile), system = false;
+	for (uint32_t i = 0; i < profile->functions->len; i++) {
+		const char *path = profile_module_path(profile, i);
+		bool counts = profile_function(profile, i)->flags &
+			      (FUNCTION_COUNTED | FUNCTION_PARTLY_COUNTED);
+		g_hash_table_add(counts ? counted : seen, (char *)text_basename(path));
+		system |= counts && is_system_library(path);
+	}
+	// The last stands for the whole profile.
+	bool *would_count = g_new0(bool, joined->functions->len + 1);
+	for (uint32_t i = 0; any && i < joined->functions->len; i++) {
+		const char *path = profile_module_path(joined, i), *name = text_basename(path);
+		would_count[i] = !*name || g_hash_table_contains(counted, name) ||
+				 (!g_hash_table_contains(seen, name) &&
+				  (system || !is_system_library(path)));
+	}
+	return would_count;
+}
 
 static struct side_figures measure_side(const struct diff *diff, enum side side, uint32_t samples)
 {
@@ -103,7 +134,7 @@ static struct side_figures measure_side(const struct diff *diff, enum side side,
 				   g_new0(double, count + 1),
 				   g_new0(double, count + 1),
 				   g_new0(bool, count + 1),
-				   tally_counts_any(profile)};
+				   find_would_count(profile, diff->pairing->joined)};
 	all.values[count].self = all.values[count].total = profile_sum(profile, metric);
 	all.samples[count].self = all.samples[count].total = profile_sum(profile, samples);
 	for (uint32_t i = 0; i < profile->functions->len; i++)
@@ -125,8 +156,9 @@ static struct side_figures measure_side(const struct diff *diff, enum side side,
 // A function that a counting profile lacks was not called, if it is of the kind that is counted.
 static double calls_of(const struct side_figures *all, enum side side, uint32_t i, double runs)
 {
-	bool known = all[side].present[i] ? all[side].values[i].counted
-					  : all[side].counts_calls && all[!side].values[i].counted;
+	bool known = all[side].present[i]
+			     ? all[side].values[i].counted
+			     : all[side].would_count[i] && all[!side].values[i].counted;
 	return known ? (double)all[side].values[i].calls / runs : NAN;
 }
 
@@ -219,6 +251,7 @@ struct diff *diff_new(const struct pairing *pairing, const char *metric, GError 
 		g_free(all[side].self_ranges);
 		g_free(all[side].total_ranges);
 		g_free(all[side].present);
+		g_free(all[side].would_count);
 	}
 	return g_steal_pointer(&diff);
 }

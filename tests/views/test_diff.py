@@ -110,6 +110,30 @@ def test_a_gate_on_calls_that_nobody_counted_does_not_pass(fnprof, tmp_path):
     assert "counted" in fnprof("diff", "--fail-above", "calls=2%", "old", "new", status=2).stderr
 
 
+@pytest.mark.parametrize("module, others, expected", [
+    ("/app", {}, 0),
+    ("/build/libown.so", {}, 0),
+    ("/build/libown.so", {"/elsewhere/libown.so": False}, None),
+    ("/usr/lib/libm.so", {}, None),
+    ("/usr/lib/libm.so", {"/usr/lib/libc.so": True}, 0),
+    ("/usr/lib/libm.so", {"/usr/lib/libc.so": True, "/usr/lib/libm.so": False}, None),
+])
+def test_an_absent_function_had_no_calls_only_if_its_module_was_counted(diff, tmp_path, module,
+                                                                        others, expected):
+    sides = {"old": [("other", path, counted) for path, counted in others.items()],
+             "new": [("f", module, True)]}
+    for side, functions in sides.items():
+        profile = Profile()
+        for name, path, counted in [("main", "/app", True), *functions]:
+            function = profile.function(name, module=path, counted=counted)
+            node = profile.node([profile.location(function)])
+            profile.cost(node, "time", 1)
+            profile.cost(node, "calls", 5 * counted)
+        profile.save(tmp_path / side)
+    (row,) = [row for row in diff("old", "new")["functions"] if row["name"] == "f"]
+    assert (row["old_calls"], row["new_calls"]) == (expected, 5)
+
+
 def test_text_lists_real_changes_only(fnprof, tmp_path):
     simple_profile(tmp_path / "old", {"main;slow": 100, "main;same": 100}, {"main;slow": 1000})
     simple_profile(tmp_path / "new", {"main;slow": 300, "main;same": 104}, {"main;slow": 3000})
