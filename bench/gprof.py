@@ -51,8 +51,10 @@ def full_report(bench: Bench) -> None:
 
 @case
 def line_mode(bench: Bench) -> None:
-    """The same, by line."""
-    compare(bench, ["-l", *profiled(20_000)], at_least=10)
+    """By line, with a quarter of the functions, since gprof takes over a minute on them all."""
+    compare(bench, ["-l", *profiled(5_000)], at_least=10)
+    runs = bench.compare({"fnprof, all": [FNPROF, "gprof", "-l", *profiled(20_000)]})
+    bench.figure("20,000 functions", runs["fnprof, all"].seconds, "s")
 
 
 @case

@@ -106,10 +106,12 @@ static bool read_profiles(struct inputs *inputs, const char *exe, char **paths,
 		return fail(error, ERROR_USAGE, "%s is only for gmon.out files", refused);
 	g_auto(CliInput) input = {.exe = g_strdup(exe)};
 	inputs->profile = cli_input_load(&input, (int)g_strv_length(paths), paths, error);
-	if (inputs->profile && options->reports & REPORT_SUM)
-		return (inputs->gmon = gmon_from_profile(
-				inputs->profile, &(struct write_options){.exe = exe}, error));
-	return inputs->profile;
+	if (!inputs->profile || !(options->reports & REPORT_SUM))
+		return inputs->profile;
+	cli_message("%s", format_find("gmon")->caveat);
+	inputs->gmon =
+		gmon_from_profile(inputs->profile, &(struct write_options){.exe = exe}, error);
+	return inputs->gmon;
 }
 
 static bool read_inputs(struct inputs *inputs, const struct gprof_options *options, FILE *out,
@@ -197,7 +199,8 @@ static bool report(const struct gprof_options *options, FILE *out, GError **erro
 	g_auto(Inputs) inputs = {0};
 	if (!read_inputs(&inputs, options, out, error))
 		return false;
-	if (options->reports & REPORT_SUM && !write_sum(inputs.gmon, options->layout, error))
+	if (inputs.gmon && options->reports & REPORT_SUM &&
+	    !write_sum(inputs.gmon, options->layout, error))
 		return false;
 	if (options->reports && !(options->reports & ~(REPORT_SUM | REPORT_FILE_INFO)))
 		return true;

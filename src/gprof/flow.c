@@ -25,7 +25,7 @@ static struct graph *search_links(const struct flow *flow)
 	uint32_t root = flow->ledger->entries->len;
 	struct graph *graph = g_new(struct graph, 1);
 	*graph = (struct graph){root + 1, g_new0(struct vertex, root + 1), ARRAY_NEW(struct edge),
-				g_new(uint32_t, root + 1)};
+				g_new0(uint32_t, root + 1)};
 	g_array_set_size(graph->edges, flow->ledger->links->len + root);
 	uint32_t count = 0;
 	for (uint32_t i = 0; i < root; i++) {
@@ -47,7 +47,7 @@ static GArray *make_tiers(struct flow *flow)
 {
 	g_autoptr(Graph) graph = search_links(flow);
 	uint32_t count = flow->count = flow->ledger->entries->len;
-	flow->tiers = g_new(struct tier, count + count / 2 + 1);
+	flow->tiers = g_new0(struct tier, count + count / 2 + 1);
 	for (uint32_t i = 0; i < count; i++) {
 		flow->tiers[i] = (struct tier){.self = ledger_entry(flow->ledger, i)->samples,
 					       .whole = i,

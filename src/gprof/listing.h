@@ -50,7 +50,7 @@ bool listing_annotated_source(struct listing *listing, bool separate, GPtrArray 
 // Sets a report apart from the one before.
 void listing_new_page(struct listing *listing);
 // The name alone, with its place in line mode. The listing owns it.
-const char *listing_name(struct listing *listing, uint32_t entry);
+const char *listing_name(struct listing *listing, uint32_t index);
 // The name, its cycle and its rank.
 void listing_print_reference(struct listing *listing, uint32_t entry);
 // "[3]", or "(3)" for a tier that is not shown.

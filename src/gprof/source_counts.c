@@ -220,11 +220,13 @@ static GMappedFile *open_regular(const char *path)
 static GMappedFile *find_source(const char *path, const GPtrArray *folders)
 {
 	GMappedFile *found = open_regular(path);
-	for (size_t i = 0; !found && i < 2 * (size_t)folders->len; i++) {
-		g_autofree char *moved =
-			g_build_filename(folders->pdata[i % folders->len],
-					 i < folders->len ? path : text_basename(path), NULL);
-		found = open_regular(moved);
+	const char *names[] = {path, text_basename(path)};
+	for (size_t name = 0; name < G_N_ELEMENTS(names); name++) {
+		for (size_t i = 0; !found && i < folders->len; i++) {
+			g_autofree char *moved =
+				g_build_filename(folders->pdata[i], names[name], NULL);
+			found = open_regular(moved);
+		}
 	}
 	return found;
 }

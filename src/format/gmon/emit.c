@@ -16,16 +16,21 @@ static void put(const struct emitter *to, uint64_t value, size_t width)
 			      to->out);
 }
 
+static uint64_t largest(size_t width)
+{
+	return width == 2 ? UINT16_MAX : width == 4 ? UINT32_MAX : UINT64_MAX;
+}
+
 // Puts as much of `count` as fits, after `repeat` earlier records took theirs.
 static void put_part(const struct emitter *to, uint64_t count, size_t width, uint64_t repeat)
 {
-	uint64_t most = UINT64_MAX >> (64 - 8 * width);
+	uint64_t most = largest(width);
 	put(to, count / most > repeat ? most : count / most == repeat ? count % most : 0, width);
 }
 
 static uint64_t records_for(uint64_t count, size_t width)
 {
-	return count ? (count - 1) / (UINT64_MAX >> (64 - 8 * width)) + 1 : 1;
+	return count ? (count - 1) / largest(width) + 1 : 1;
 }
 
 static uint64_t histogram_records(const struct gmon_histogram *histogram)
