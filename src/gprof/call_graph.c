@@ -3,6 +3,7 @@
 #include "util/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const char explanation[] =
 	"\n"
@@ -67,11 +68,47 @@ static int children_width(const struct listing *listing)
 	return listing->options->traditional ? 11 : 7;
 }
 
+// A large graph has a million numbers, and printf spent two thirds of the whole run on them.
+static void print_spaces(FILE *out, int count)
+{
+	for (; count > 0; count--)
+		putc_unlocked(' ', out);
+}
+
+// Prints `value` / 10^`decimals`, padded as by printf's width.
+static void print_number(FILE *out, uint64_t value, int decimals, int width)
+{
+	char digits[24];
+	int length = 0;
+	do {
+		if (decimals && length == decimals)
+			digits[length++] = '.';
+		digits[length++] = (char)('0' + value % 10);
+		value /= 10;
+	} while (value || length <= decimals);
+	print_spaces(out, width - length);
+	for (int i = length; i--;)
+		putc_unlocked(digits[i], out);
+	print_spaces(out, -width - length);
+}
+
+// As " %*.2f". Only printf can tell which way a near tie goes.
+static void print_seconds(FILE *out, double seconds, int width)
+{
+	double hundredths = 100 * seconds;
+	if (!(hundredths >= 0 && hundredths < 1e9) || fabs(hundredths - floor(hundredths) - 0.5) < 1e-6) {
+		fprintf(out, " %*.2f", width, seconds);
+		return;
+	}
+	putc_unlocked(' ', out);
+	print_number(out, (uint64_t)llround(hundredths), 2, width);
+}
+
 static void print_times(const struct listing *listing, double self, double children)
 {
 	double rate = listing->ledger->rate;
-	fprintf(listing->out, " %7.2f %*.2f", self / rate, children_width(listing),
-		children / rate);
+	print_seconds(listing->out, self / rate, 7);
+	print_seconds(listing->out, children / rate, children_width(listing));
 }
 
 // A tier's times and calls.
@@ -145,6 +182,26 @@ static int compare_callees(const void *left, const void *right, void *context)
 	return -compare_callers(left, right, context);
 }
 
+static void print_link(const struct listing *listing, uint32_t index)
+{
+	FILE *out = listing->out;
+	const struct flow *flow = listing->flow;
+	const struct link *link = flow_link(flow, index);
+	if (flow_is_inner(flow, link)) {
+		print_spaces(out, 22 + children_width(listing));
+		print_number(out, link->count, 0, 7);
+		print_spaces(out, 13);
+		return;
+	}
+	print_spaces(out, 12);
+	print_times(listing, flow->carried[index].self, flow->carried[index].children);
+	print_spaces(out, 1);
+	print_number(out, link->count, 0, 7);
+	putc_unlocked('/', out);
+	print_number(out, flow->tiers[flow->tiers[link->callee].whole].calls, 0, -7);
+	print_spaces(out, 5);
+}
+
 // Returns how many there are.
 static uint32_t print_links(struct listing *listing, uint32_t entry, bool callers, GArray *scratch)
 {
@@ -156,16 +213,7 @@ static uint32_t print_links(struct listing *listing, uint32_t entry, bool caller
 	g_array_sort_with_data(scratch, callers ? compare_callers : compare_callees, (void *)flow);
 	ARRAY_EACH(uint32_t, index, scratch) {
 		const struct link *link = flow_link(flow, *index);
-		if (flow_is_inner(flow, link)) {
-			fprintf(listing->out, "%*s%7" PRIu64 "%13s", 22 + children_width(listing),
-				"", link->count, "");
-		} else {
-			fputs("            ", listing->out);
-			print_times(listing, flow->carried[*index].self,
-				    flow->carried[*index].children);
-			fprintf(listing->out, " %7" PRIu64 "/%-7" PRIu64 "     ", link->count,
-				flow->tiers[flow->tiers[link->callee].whole].calls);
-		}
+		print_link(listing, *index);
 		listing_print_reference(listing, callers ? link->caller : link->callee);
 	}
 	return scratch->len;

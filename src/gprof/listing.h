@@ -21,7 +21,7 @@ struct listing {
 	const struct flow *flow;
 	uint32_t *by_rank; // The tiers, in the call graph's order.
 	uint32_t *ranks;   // By tier, from 1.
-	char **names;	   // By entry, made when first needed.
+	char **names, **references;	   // By entry, made when first needed.
 	bool started;	   // Something has been printed.
 };
 
