@@ -26,11 +26,25 @@ static void inputs_clear(struct inputs *inputs)
 typedef struct inputs Inputs;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inputs, inputs_clear)
 
+// Spares the usual operands a decompressor's buffers, which show in the time of a tiny report.
+static bool is_program_or_gmon(const char *path)
+{
+	char magic[SELFMAG] = "";
+	FILE *file = fopen(path, "re");
+	bool known = file && fread(magic, sizeof(magic), 1, file) &&
+		     (!memcmp(magic, ELFMAG, sizeof(magic)) ||
+		      !memcmp(magic, GMON_MAGIC, sizeof(magic)));
+	if (file)
+		fclose(file);
+	return known;
+}
+
 // Whether a file is a profile in a format other than gmon.out, judging by its start.
 static bool is_other_profile(const char *path)
 {
-	g_autoptr(Source) source =
-		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? source_open(path, NULL) : NULL;
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || is_program_or_gmon(path))
+		return false;
+	g_autoptr(Source) source = source_open(path, NULL);
 	uint8_t start[8192];
 	struct input input = {start, sizeof(start)};
 	if (!source || !source_read(source, start, &input.size, NULL) || gmon_sniff(&input))

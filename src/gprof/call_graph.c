@@ -96,7 +96,8 @@ static void print_number(FILE *out, uint64_t value, int decimals, int width)
 static void print_seconds(FILE *out, double seconds, int width)
 {
 	double hundredths = 100 * seconds;
-	if (!(hundredths >= 0 && hundredths < 1e9) || fabs(hundredths - floor(hundredths) - 0.5) < 1e-6) {
+	if (!(hundredths >= 0 && hundredths < 1e9) ||
+	    fabs(hundredths - floor(hundredths) - 0.5) < 1e-6) {
 		fprintf(out, " %*.2f", width, seconds);
 		return;
 	}

@@ -38,7 +38,7 @@ struct listing listing_new(FILE *out, const struct listing_options *options,
 				  .by_rank = listing_sorted(flow->count, compare_ranks, flow),
 				  .ranks = g_new(uint32_t, flow->count),
 				  .names = g_new0(char *, flow->ledger->entries->len),
-.references = g_new0(char *, flow->ledger->entries->len)};
+				  .references = g_new0(char *, flow->ledger->entries->len)};
 	for (uint32_t i = 0; i < flow->count; i++)
 		listing.ranks[listing.by_rank[i]] = i + 1;
 	return listing;
@@ -47,10 +47,10 @@ struct listing listing_new(FILE *out, const struct listing_options *options,
 void listing_clear(struct listing *listing)
 {
 	for (uint32_t i = 0; i < listing->ledger->entries->len; i++) {
-g_free(listing->names[i]);
-g_free(listing->references[i]);
-}
-g_free(listing->references);
+		g_free(listing->names[i]);
+		g_free(listing->references[i]);
+	}
+	g_free(listing->references);
 	g_free(listing->names);
 	g_free(listing->ranks);
 	g_free(listing->by_rank);
@@ -102,10 +102,12 @@ void listing_print_reference(struct listing *listing, uint32_t entry)
 	if (!listing->references[entry]) {
 		char cycle[32] = "";
 		if (listing->flow->tiers[entry].cycle)
-			snprintf(cycle, sizeof(cycle), " <cycle %" PRIu32 ">", listing->flow->tiers[entry].cycle);
+			snprintf(cycle, sizeof(cycle), " <cycle %" PRIu32 ">",
+				 listing->flow->tiers[entry].cycle);
 		bool ranked = listing->ledger->has_links;
-		listing->references[entry] = g_strconcat(listing_name(listing, entry), cycle, ranked ? " " : "",
-			ranked ? listing_rank(listing, entry).text : "", "\n", NULL);
+		listing->references[entry] =
+			g_strconcat(listing_name(listing, entry), cycle, ranked ? " " : "",
+				    ranked ? listing_rank(listing, entry).text : "", "\n", NULL);
 	}
 	fputs_unlocked(listing->references[entry], listing->out);
 }

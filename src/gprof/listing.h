@@ -19,10 +19,10 @@ struct listing {
 	const struct ledger *ledger;
 	const struct selection *selection;
 	const struct flow *flow;
-	uint32_t *by_rank; // The tiers, in the call graph's order.
-	uint32_t *ranks;   // By tier, from 1.
-	char **names, **references;	   // By entry, made when first needed.
-	bool started;	   // Something has been printed.
+	uint32_t *by_rank;	    // The tiers, in the call graph's order.
+	uint32_t *ranks;	    // By tier, from 1.
+	char **names, **references; // By entry, made when first needed.
+	bool started;		    // Something has been printed.
 };
 
 // Borrows all that it is given.
