@@ -138,6 +138,12 @@ struct memo {
 	} words[61];
 };
 
+// Where the search for an edge starts. entry_hook works it out in the same way.
+static inline uint32_t edge_hash(uint32_t parent, uint32_t site, uint32_t function)
+{
+	return __builtin_bswap32((site + function * 8 + parent) * HASH_FACTOR);
+}
+
 union edge_table {
 	struct {
 		uint32_t offset, mask;

@@ -11,12 +11,12 @@ static struct context *context_at(const struct arena *arena, uint32_t offset)
 	return arena_at(arena, offset);
 }
 
-// The entry for this edge, or the empty one where it belongs. entry_hook searches in the same way.
+// The entry for this edge, or the empty one where it belongs.
 static struct edge *find_edge(const struct arena *arena, union edge_table table, uint32_t parent,
 			      uint32_t site, uint32_t function)
 {
 	struct edge *edges = arena_at(arena, table.offset);
-	for (uint32_t at = __builtin_bswap32((site + function * 8 + parent) * HASH_FACTOR);; at++) {
+	for (uint32_t at = edge_hash(parent, site, function);; at++) {
 		struct edge *edge = &edges[at & table.mask];
 		if (!edge->parent || (edge->parent == parent && edge->site == site &&
 				      edge->callee.function == function))

@@ -98,7 +98,7 @@ static void deliver(struct profile *profile, enum record_reason reason, void *da
 {
 	struct top *top = data;
 	g_autoptr(Profile) owned = profile;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&top->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&top->lock);
 	if (reason != RECORD_END && !top->hidden)
 		draw(top, owned);
 	if (reason == RECORD_END)
@@ -126,7 +126,7 @@ static void read_keys(struct top *top)
 static void on_progress(const struct record_progress *progress, void *data)
 {
 	struct top *top = data;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&top->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&top->lock);
 	top->hidden = !progress;
 	if (progress && top->attached)
 		read_keys(top);

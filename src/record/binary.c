@@ -246,7 +246,7 @@ const struct plan *binaries_plan(struct binaries *binaries, struct binary *binar
 	if (binary->plan)
 		return binary->plan;
 	const struct code_map *map = binary_map(binary);
-	g_autofree bool *wanted = g_new(bool, map->ranges->len);
+	g_autofree bool *wanted = g_new0(bool, map->ranges->len);
 	for (uint32_t i = 0; i < map->ranges->len; i++) {
 		// The supervisor hooks these two itself.
 		uint64_t address = binary->layout.low + code_map_range(map, i)->start;

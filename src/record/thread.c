@@ -99,16 +99,17 @@ void thread_equip(struct injection *injection, bool fresh)
 {
 	struct tracee *thread = injection->thread;
 	struct space *space = thread->space;
+	bool counting = space->pool && space->counting;
 	thread->view = space->pool ? take_arena(injection) : NULL;
 	uint64_t timer = thread->borrows_memory ? 0 : clock_start(injection, fresh);
 	injection_finish(injection);
 
 	struct user_regs_struct regs;
-	if ((!space->counting && !timer) || !tracee_get_regs(thread, &regs))
+	if ((!counting && !timer) || !tracee_get_regs(thread, &regs))
 		return;
-	if (space->counting && thread->view) {
+	if (counting && thread->view) {
 		regs.gs_base = (uint64_t)thread->view->arena->base;
-	} else if (space->counting) {
+	} else if (counting) {
 		regs.gs_base = pool_void_base(space->pool);
 		space->uncounted = "one of its threads could not be given memory to count in";
 		space_missed_calls(space, space->uncounted);

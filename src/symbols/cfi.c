@@ -93,7 +93,7 @@ static struct cursor read_block(struct cursor *in)
 {
 	uint64_t size = cursor_uleb(in);
 	const uint8_t *data = cursor_bytes(in, size);
-	return (struct cursor){data, data ? size : 0};
+	return data ? (struct cursor){data, size} : (struct cursor){.failed = true};
 }
 
 // Recognises the expressions of a realigned stack and of the PLT.

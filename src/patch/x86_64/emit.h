@@ -94,6 +94,6 @@ void emit_mark(struct emitter *out, const struct site *site);
 // of the FF group: a jump or a push.
 void emit_with_operand(struct emitter *out, uint32_t at, unsigned extension);
 // A window's instructions, and the way back. Only its own copy has `labelled` set.
-void emit_window(struct emitter *out, uint32_t window, bool labelled);
+void emit_window(struct emitter *out, uint32_t index, bool labelled);
 // The label that a loop to `target` in `function` must go to, or UINT32_MAX if it may stay.
 uint32_t loop_label(const struct plan *plan, uint32_t function, uint32_t target);

@@ -90,7 +90,7 @@ static bool apply_realignment(struct frame_guess *guess, const struct insn *insn
 			      const uint8_t *code)
 {
 	struct frame_rule *rule = &guess->rule;
-	bool lea = insn->opcode == 0x8d, realigned = guess->anchor && rule->base != CFI_SP;
+	bool lea = insn->opcode == 0x8d, realigned = guess->anchor && rule->base == guess->anchor;
 	if (lea && insn_base(insn, code) == REG_SP && insn->displacement == guess->depth &&
 	    frame_is_by_sp(rule) && insn_reg(insn) >= 8) { // These have the same numbers in DWARF.
 		guess->anchor = (int8_t)insn_reg(insn);
@@ -98,12 +98,10 @@ static bool apply_realignment(struct frame_guess *guess, const struct insn *insn
 		   frame_is_by_sp(rule)) {
 		*rule = (struct frame_rule){
 			.kind = FRAME_OFFSET, .base = guess->anchor, .bx_at = SAVED_LOST};
-	} else if (!realigned || rule->base == CFI_BP) {
-		return false;
-	} else if (insn->opcode == 0x89 && insn->modrm == 0xe5) { // mov rbp, rsp
+	} else if (realigned && insn->opcode == 0x89 && insn->modrm == 0xe5) { // mov rbp, rsp
 		rule->bp_at = SAVED_AT_BP;
 		guess->depth = 8;
-	} else if (insn->opcode == (0x50U | (guess->anchor & 7)) && insn->rex & REX_B) {
+	} else if (realigned && insn->opcode == (0x50U | (guess->anchor & 7)) && insn->rex & REX_B) {
 		*rule = (struct frame_rule){-guess->depth, 0,	   SAVED_AT_BP,
 					    SAVED_LOST,	   CFI_BP, FRAME_INDIRECT};
 	} else {
