@@ -25,7 +25,7 @@ static bool each_saved_pc(struct tracee *thread,
 	for (int nested = 0; nested < 64; nested++) {
 		uint8_t code[sizeof(sigreturn)];
 		uint64_t pc = space_original_pc(thread->space, regs.rip), context = regs.rsp;
-		unwind_stack(thread, machine_of(&regs, pc), frames);
+		unwind_stack(thread, machine_of(&regs, pc), NULL, frames);
 		uint64_t entry = ARRAY_AT(struct stack_frame, frames, frames->len - 1)->sp;
 		if (entry && memory_read(thread->space, entry, &pc, sizeof(pc)))
 			context = entry + sizeof(pc);

@@ -1,6 +1,7 @@
 #include "record/clock.h"
 
 #include "patch/agent_code.h"
+#include "record/ring.h"
 #include "record/thread.h"
 
 #include <fcntl.h>
@@ -23,6 +24,11 @@
 // since its last signal.
 #define MEASURING_PERIOD (MILLISECOND / 10)
 
+// Beside a ring, the timer is this many times slower. Above the highest rate, a ring would overflow
+// between two readings.
+#define RING_TIMER_FACTOR 10
+#define RING_LEAST_PERIOD (MILLISECOND / 2)
+
 enum {
 	RESUME_FLAG = 1 << 16,
 	// One supervisor serves all threads, so beyond this many busy CPUs the rate per thread
@@ -34,7 +40,7 @@ enum {
 	WARM_AFTER = 3,
 };
 
-static int open_event(pid_t tid, int64_t period)
+static int open_event(pid_t tid, int64_t period, bool ring)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -45,6 +51,8 @@ static int open_event(pid_t tid, int64_t period)
 		.exclude_kernel = true,
 		.exclude_hv = true,
 	};
+	if (ring)
+		ring_describe(&attributes);
 	return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
@@ -52,7 +60,7 @@ static int open_event(pid_t tid, int64_t period)
 static gpointer warm_up(gpointer data)
 {
 	struct session *session = data;
-	session->clock.warm_event = open_event(0, SECOND);
+	session->clock.warm_event = open_event(0, SECOND, false);
 	g_atomic_int_set(&session->clock.fine_ready, session->clock.warm_event >= 0 ? 1 : -1);
 	return NULL;
 }
@@ -90,7 +98,7 @@ void clock_finish(struct session *session)
 
 static bool open_fine_clock(struct tracee *thread, int64_t period)
 {
-	int fd = thread->fine_clock = open_event(thread->tid, period);
+	int fd = thread->fine_clock = open_event(thread->tid, period, false);
 	struct f_owner_ex owner = {F_OWNER_TID, thread->tid};
 	thread->fine_period = period;
 	if (fd >= 0 &&
@@ -103,6 +111,7 @@ static bool open_fine_clock(struct tracee *thread, int64_t period)
 
 void clock_close(struct tracee *thread)
 {
+	ring_free(g_steal_pointer(&thread->ring));
 	if (thread->fine_clock >= 0)
 		close(thread->fine_clock);
 	thread->fine_clock = -1;
@@ -112,6 +121,20 @@ static int64_t slowdown(const struct session *session)
 {
 	unsigned busy = MIN(g_hash_table_size(session->threads), session->cpus);
 	return (busy + FULL_RATE_CPUS - 1) / FULL_RATE_CPUS;
+}
+
+// `phase` is the part of a period that is to pass before the first signal.
+static void describe_period(struct tracee *thread, int64_t factor, double phase)
+{
+	const struct session *session = thread->session;
+	int64_t period = session->clock.period * slowdown(session) * factor, first = 1;
+	if (period > session->clock.tick)
+		first += (int64_t)(phase * (double)period);
+	else
+		period = MEASURING_PERIOD;
+	int64_t setting[] = {period / SECOND, period % SECOND, first / SECOND, first % SECOND};
+	memcpy(thread->view->arena->timer.period, setting, sizeof(setting));
+	thread->timer_period = period;
 }
 
 static void describe_timer(struct tracee *thread, pid_t own_tid)
@@ -125,14 +148,7 @@ static void describe_timer(struct tracee *thread, pid_t own_tid)
 				 ._sigev_un._tid = own_tid};
 	memcpy(arena->timer.event, &event, sizeof(event));
 	// With a random first period, a short thread has its fair chance of a sample.
-	int64_t period = session->clock.period * slowdown(session), first = 1;
-	if (period > session->clock.tick)
-		first += (int64_t)(g_random_double() * (double)period);
-	else
-		period = MEASURING_PERIOD;
-	int64_t setting[] = {period / SECOND, period % SECOND, first / SECOND, first % SECOND};
-	memcpy(arena->timer.period, setting, sizeof(setting));
-	thread->timer_period = period;
+	describe_period(thread, 1, g_random_double());
 }
 
 void clock_delete_timer(struct injection *injection, struct arena_view *view)
@@ -222,27 +238,82 @@ bool clock_sent(const siginfo_t *info)
 	return info->si_code == POLL_IN || info->si_code == POLL_HUP;
 }
 
+static bool slow_timer_by(struct tracee *thread, int64_t factor)
+{
+	const struct arena *arena = thread->view->arena;
+	int64_t before = thread->timer_period;
+	describe_period(thread, factor, g_random_double());
+	struct injection injection = injection_for(thread);
+	bool set = INJECT(&injection, SYS_timer_settime, arena->timer.id, 0,
+			  (uint64_t)arena->base + ARENA_TIMER + TIMER_PERIOD) == 0;
+	injection_finish(&injection);
+	if (!set)
+		thread->timer_period = before;
+	return set;
+}
+
+static int64_t wanted_period(const struct session *session)
+{
+	return (session->clock.fine_left > 0 ? session->clock.fine_period : session->clock.period) *
+	       slowdown(session);
+}
+
+static void open_ring(struct tracee *thread)
+{
+	thread->fine_period = wanted_period(thread->session);
+	thread->fine_clock = open_event(thread->tid, thread->fine_period, true);
+	thread->ring = thread->fine_clock < 0 ? NULL : ring_new(thread->fine_clock);
+	if (!thread->ring || ioctl(thread->fine_clock, PERF_EVENT_IOC_ENABLE, 0) != 0 ||
+	    !slow_timer_by(thread, RING_TIMER_FACTOR)) {
+		clock_close(thread);
+		thread->wants_stops = true;
+	}
+}
+
+static void tend_ring(struct tracee *thread, bool from_kernel)
+{
+	thread->timer_hits++;
+	thread->kernel_hits += from_kernel;
+	thread->wants_stops |=
+		thread->kernel_hits > 1 && thread->kernel_hits > thread->timer_hits / 4;
+	int64_t period = wanted_period(thread->session);
+	if (thread->wants_stops && slow_timer_by(thread, 1))
+		clock_close(thread);
+	else if (period != thread->fine_period &&
+		 ioctl(thread->fine_clock, PERF_EVENT_IOC_PERIOD, &period) == 0)
+		thread->fine_period = period;
+}
+
 // The timer's signals are where the fine clock starts and stops, so that no time is in both.
 static void switch_fine_clock(struct tracee *thread)
 {
 	struct session *session = thread->session;
-	if (session->clock.fine_left <= 0) {
+	bool ring = !thread->space->counting && !thread->wants_stops &&
+		    wanted_period(session) >= RING_LEAST_PERIOD;
+	if (!ring && session->clock.fine_left <= 0) {
 		clock_close(thread);
 		return;
 	}
 	int ready = g_atomic_int_get(&session->clock.fine_ready);
 	if (!ready && !session->clock.warming && session->samples >= WARM_AFTER)
 		session->clock.warming = g_thread_new("perf", warm_up, session);
-	if (ready > 0 && thread->fine_clock < 0)
-		open_fine_clock(thread, session->clock.fine_period * slowdown(session));
+	if (ready > 0 && thread->fine_clock < 0 && ring)
+		open_ring(thread);
+	else if (ready > 0 && thread->fine_clock < 0)
+		open_fine_clock(thread, wanted_period(session));
+}
+
+bool clock_is_from_kernel(const struct user_regs_struct *regs)
+{
+	// The processor sets the resume flag for a fault, such as one for a page.
+	return (int64_t)regs->orig_rax >= 0 || regs->eflags & RESUME_FLAG;
 }
 
 int64_t clock_weight(struct tracee *thread, const siginfo_t *info,
 		     const struct user_regs_struct *regs)
 {
 	struct session *session = thread->session;
-	// The processor sets the resume flag for a fault, such as one for a page.
-	bool from_kernel = (int64_t)regs->orig_rax >= 0 || regs->eflags & RESUME_FLAG;
+	bool from_kernel = clock_is_from_kernel(regs);
 	if (info->si_code != SI_TIMER) {
 		if (thread->fine_clock < 0)
 			return 0;
@@ -259,6 +330,9 @@ int64_t clock_weight(struct tracee *thread, const siginfo_t *info,
 	thread->sampled = true;
 	session->clock.fine_left -= weight;
 	bool covered = thread->fine_clock >= 0 && !from_kernel;
-	switch_fine_clock(thread);
+	if (thread->ring)
+		tend_ring(thread, from_kernel);
+	else
+		switch_fine_clock(thread);
 	return covered ? 0 : weight;
 }

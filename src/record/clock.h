@@ -6,6 +6,9 @@
 // The *fine clock* is a perf event, for rates above the tick's. It is set to ignore kernel mode,
 // as a signal from there would cut system calls short. So while both run, the timer's samples
 // stand for the time in the kernel and the fine clock's for the rest.
+//
+// Where nothing is counted, the fine clock writes to a ring and stops nothing. It then runs all the
+// time and the timer slows down, until the thread has too deep a stack or too much kernel time.
 #pragma once
 
 #include "record/inject.h"
@@ -30,6 +33,9 @@ void clock_set_ignored(struct injection *injection, bool ignored);
 
 // Whether a CLOCK_SIGNAL is ours.
 bool clock_sent(const siginfo_t *info);
+
+// Whether a sample with these registers is the timer's to take.
+bool clock_is_from_kernel(const struct user_regs_struct *regs);
 
 // The CPU time that a signal of ours stands for, which may be 0.
 int64_t clock_weight(struct tracee *thread, const siginfo_t *info,

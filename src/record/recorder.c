@@ -83,6 +83,7 @@ static void cut(struct session *session, struct schedule *schedule)
 static void tick_thread(struct tracee *thread, void *elapsed)
 {
 	const struct session *session = thread->session;
+	sample_ring(thread);
 	// Our own stops are not the program's waiting.
 	if (thread->state == THREAD_RUNNING)
 		sample_wall(thread, *(const int64_t *)elapsed);

@@ -3,6 +3,7 @@
 #include "record/clock.h"
 #include "record/install.h"
 #include "record/restart.h"
+#include "record/sampler.h"
 #include "record/signals.h"
 #include "record/thread.h"
 
@@ -69,6 +70,7 @@ static void unmap_arena(struct injection *injection, const struct arena_view *vi
 static void stop_clocks(struct tracee *thread)
 {
 	struct injection injection = injection_for(thread);
+	sample_ring(thread);
 	clock_close(thread);
 	if (thread->view)
 		clock_delete_timer(&injection, thread->view);

@@ -2,6 +2,7 @@
 
 #include "record/clock.h"
 #include "record/restart.h"
+#include "record/ring.h"
 #include "record/thread.h"
 #include "record/unwinder.h"
 
@@ -104,12 +105,10 @@ static void file_sample(struct tracee *thread, int64_t cpu, int64_t wall)
 			     recording_node_count(session->recording) - before);
 }
 
-void sample_cpu(struct tracee *thread, const siginfo_t *info, const struct user_regs_struct *regs)
+static void sample_registers(struct tracee *thread, const struct user_regs_struct *regs,
+			     const struct cursor *stack, int64_t weight)
 {
 	struct session *session = thread->session;
-	int64_t weight = clock_weight(thread, info, regs);
-	if (!weight)
-		return;
 	session->samples++;
 	int64_t waited = MAX(thread->runnable - weight - RUNNABLE_SLACK, 0);
 	thread->runnable = MAX(thread->runnable - weight - waited, -RUNNABLE_SLACK);
@@ -119,10 +118,33 @@ void sample_cpu(struct tracee *thread, const siginfo_t *info, const struct user_
 			  regs->rdx == regs->rsp + 8;
 	if (!pc || at_handler) {
 		recording_add_overhead(session->recording, weight);
+		g_array_set_size(session->frames, 0);
 		return;
 	}
-	unwind_stack(thread, machine_of(regs, pc), session->frames);
+	unwind_stack(thread, machine_of(regs, pc), stack, session->frames);
 	file_sample(thread, weight, weight + waited);
+}
+
+void sample_ring(struct tracee *thread)
+{
+	const GArray *frames = thread->session->frames;
+	for (struct ring_sample sample; thread->ring && ring_next(thread->ring, &sample);) {
+		if (clock_is_from_kernel(&sample.regs))
+			continue;
+		sample_registers(thread, &sample.regs, &sample.stack,
+				 (int64_t)sample.periods * thread->fine_period);
+		thread->wants_stops |=
+			sample.cut && frames->len &&
+			ARRAY_AT(struct stack_frame, frames, frames->len - 1)->code == CODE_UNKNOWN;
+	}
+}
+
+void sample_cpu(struct tracee *thread, const siginfo_t *info, const struct user_regs_struct *regs)
+{
+	sample_ring(thread);
+	int64_t weight = clock_weight(thread, info, regs);
+	if (weight)
+		sample_registers(thread, regs, NULL, weight);
 }
 
 void sample_wall(struct tracee *thread, int64_t elapsed)
@@ -144,7 +166,7 @@ void sample_wall(struct tracee *thread, int64_t elapsed)
 	if (!machine.values[CFI_PC])
 		return; // It is ending, or in the profiler's own code.
 	restart_saw_asleep(thread, number);
-	unwind_stack(thread, machine, thread->session->frames);
+	unwind_stack(thread, machine, NULL, thread->session->frames);
 	// If it woke meanwhile, the stack may be torn. Its time then goes with its next sample.
 	if (!proc_read(thread->tid, "syscall", after, sizeof(after)) ||
 	    strcmp(before, after) != 0) {

@@ -104,7 +104,10 @@ struct tracee {
 	int delivered;	    // The signal that its last stop was for, or 0.
 	bool loader_called; // Its hook came while we made it run.
 
-	int fine_clock;			   // A perf event, or -1.
+	int fine_clock;	   // A perf event, or -1.
+	struct ring *ring; // Where that puts its samples, if it does not stop the thread.
+	bool wants_stops;  // A ring has proved not to suit it.
+	unsigned timer_hits, kernel_hits;  // Since it has had a ring.
 	int64_t timer_period, fine_period; // The first is 0 if it has no timer.
 	bool sampled;
 	int64_t runnable;     // Wall time on a CPU or waiting for one, less that which was sampled.

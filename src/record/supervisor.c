@@ -6,6 +6,7 @@
 #include "record/relay.h"
 #include "record/release.h"
 #include "record/restart.h"
+#include "record/sampler.h"
 #include "record/signals.h"
 #include "record/thread.h"
 
@@ -64,6 +65,8 @@ static void follow_modules(struct tracee *thread)
 void supervisor_follow_loader(struct tracee *thread)
 {
 	thread->loader_called = thread->space->loading = false;
+	for (guint i = 0; i < thread->space->threads->len; i++)
+		sample_ring(thread->space->threads->pdata[i]);
 	follow_modules(thread);
 }
 

@@ -3,6 +3,7 @@
 #include "record/clock.h"
 #include "record/harvest.h"
 #include "record/install.h"
+#include "record/sampler.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -123,6 +124,7 @@ void thread_finish(struct tracee *thread)
 {
 	struct session *session = thread->session;
 	struct space *space = thread->space;
+	sample_ring(thread);
 	clock_close(thread);
 	g_hash_table_remove(session->threads, GINT_TO_POINTER(thread->tid));
 	if (thread->view) {

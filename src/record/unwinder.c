@@ -121,11 +121,18 @@ struct walk {
 	struct unwinder *unwinder;
 	struct machine machine;
 	bool stopped;
+	const struct cursor *copy;
+	uint64_t copy_start;
 };
 
 // 0 if it cannot be read.
 static uint64_t read_word(const struct walk *walk, uint64_t address)
 {
+	if (walk->copy) {
+		struct cursor in = *walk->copy;
+		cursor_bytes(&in, address - walk->copy_start);
+		return cursor_uint(&in, 8);
+	}
 	struct unwinder *unwinder = walk->unwinder;
 	uint64_t word = 0, at = address - unwinder->chunk_start;
 	if (at >= unwinder->chunk_size || unwinder->chunk_size - at < sizeof(word)) {
@@ -210,6 +217,10 @@ static void restore(struct walk *walk, unsigned number, int16_t at, uint64_t fra
 		machine->known &= ~(1U << number);
 		return;
 	}
+	// After an epilogue's pop, the rule still says where the value was, below the stack
+	// pointer.
+	if (at != SAVED_AT_BP && frame + at < machine->values[CFI_SP] && walk->copy)
+		return;
 	machine->values[number] =
 		read_word(walk, at == SAVED_AT_BP ? machine->values[CFI_BP] : frame + at);
 	machine->known |= 1U << number;
@@ -292,13 +303,21 @@ static enum outcome unwind_frame(struct walk *walk, GArray *frames, bool innermo
 		g_array_append_val(frames, frame);
 	if (!stepped)
 		return rule.kind == FRAME_ROOT ? ROOT : LOST;
+	if (walk->copy && frame.sp - walk->copy_start >= walk->copy->size)
+		return LOST;
 	return walk->machine.values[CFI_PC] ? MORE : ROOT;
 }
 
-void unwind_stack(struct tracee *thread, struct machine machine, GArray *frames)
+void unwind_stack(struct tracee *thread, struct machine machine, const struct cursor *copy,
+		  GArray *frames)
 {
-	struct walk walk = {thread, thread->space, thread->session->unwinder, machine,
-			    machine.known == UINT32_MAX};
+	struct walk walk = {thread,
+			    thread->space,
+			    thread->session->unwinder,
+			    machine,
+			    !copy && machine.known == UINT32_MAX,
+			    copy,
+			    machine.values[CFI_SP]};
 	walk.unwinder->chunk_size = 0;
 	g_array_set_size(frames, 0);
 	enum outcome outcome = MORE;

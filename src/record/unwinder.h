@@ -26,8 +26,10 @@ struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
 // Replaces `frames` with the stack, innermost first. If its root was not reached, the last frame
-// is CODE_UNKNOWN. The thread must not be running.
-void unwind_stack(struct tracee *thread, struct machine machine, GArray *frames);
+// is CODE_UNKNOWN. Unless there is a copy, the thread must not be running.
+// With a `copy` of the stack, from its pointer up, the thread's memory is not read for that.
+void unwind_stack(struct tracee *thread, struct machine machine, const struct cursor *copy,
+		  GArray *frames);
 
 // Appends the code ids that have been met since the last call.
 void unwinder_take_new_places(struct unwinder *unwinder, GArray *ids);
