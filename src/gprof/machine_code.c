@@ -13,13 +13,15 @@ bool machine_code_known(const struct program *program)
 {
 	uint16_t machine = program->elf ? program->elf->machine : EM_NONE;
 	return (machine == EM_X86_64 || machine == EM_386 || machine == EM_AARCH64) &&
-	       elf_file_section(program->elf, ".text");
+	       program->text;
 }
 
 // Instructions are little-endian on both CPUs. The cursor has failed if they are not in the file.
 static struct cursor code_before(const struct program *program, uint64_t address, size_t size)
 {
-	const struct elf_section *code = elf_file_code_at(program->elf, address - size);
+	const struct elf_section *code = program->text;
+	if (address - size - code->address >= code->size)
+		code = elf_file_code_at(program->elf, address - size);
 	if (!code || !code->data)
 		return (struct cursor){.failed = true};
 	return (struct cursor){code->data, code->size, address - size - code->address};

@@ -3,7 +3,7 @@
 
 #include "gprof/program.h"
 
-// Whether there is code, and its CPU is x86 or AArch64.
+// Whether there is code, and its CPU is x86 or AArch64. The others need that.
 bool machine_code_known(const struct program *program);
 
 // The target of the direct call that would return to `address`, or 0 if there is none.

@@ -170,6 +170,7 @@ static bool open_elf(struct program *program, const char *exe, GError **error)
 	program->elf = elf_file_open(exe, error);
 	if (!program->elf)
 		return false;
+	program->text = elf_file_section(program->elf, ".text");
 	program->debug = elf_file_open_debug(program->elf);
 	program->shape.word = program->elf->address_size;
 	program->shape.big_endian = program->elf->big_endian;

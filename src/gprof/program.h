@@ -14,12 +14,13 @@ struct routine {
 };
 
 struct program {
-	const char *path;	 // Of what gave the symbols.
-	GArray *routines;	 // Sorted, with no overlap. What lies between them has no name.
-	struct elf_file *elf;	 // NULL if there are only symbols.
-	struct source_map *map;	 // NULL if the symbols are nm's.
-	struct gmon_shape shape; // What its profiles are likely to be.
-	uint64_t sampled_end;	 // Where the C library's histogram of it must end; 0 if unknown.
+	const char *path;     // Of what gave the symbols.
+	GArray *routines;     // Sorted, with no overlap. What lies between them has no name.
+	struct elf_file *elf; // NULL if there are only symbols.
+	const struct elf_section *text; // Its main code, or NULL.
+	struct source_map *map;		// NULL if the symbols are nm's.
+	struct gmon_shape shape;	// What its profiles are likely to be.
+	uint64_t sampled_end; // Where the C library's histogram of it must end; 0 if unknown.
 
 	// Private.
 	struct elf_file *debug;

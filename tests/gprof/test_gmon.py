@@ -34,6 +34,8 @@ def test_time_is_shared_by_calls_and_marked_estimated(gmon, fnprof):
     assert (rows["spin"]["self"], rows["spin"]["line"]) == (2.21 * SECOND, 2)
     assert rows["fact"]["total"] == pytest.approx(0.6 * SECOND)
     assert rows["main"]["total"] == pytest.approx(2.21 * SECOND)
+    counts = functions(fnprof, *EXE, "--metric", "samples", "gmon.out")
+    assert (counts["spin"]["self"], counts["fact"]["total"]) == (221, 60)
     assert "estimated" in fnprof("report", *EXE, "gmon.out").stdout
 
 

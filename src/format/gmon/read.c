@@ -5,6 +5,12 @@
 
 #define METRIC_BLOCKS "blocks" // Executions of basic blocks.
 
+// A metric that the samples give.
+struct scale {
+	uint32_t metric;
+	double per_sample;
+};
+
 struct reader {
 	struct profile *profile;
 	const struct read_options *options;
@@ -12,8 +18,7 @@ struct reader {
 	const struct ledger *ledger;
 	uint32_t module;
 	uint32_t *functions, *locations; // By entry, made when first needed.
-	uint32_t cost_metric;		 // PROFILE_NONE if there are no samples.
-	double value_per_sample;
+	GArray *scales;
 };
 
 static uint32_t function_of(struct reader *reader, uint32_t head)
@@ -69,23 +74,28 @@ static void add_cost(struct reader *reader, uint32_t entry, uint32_t metric, int
 }
 
 // Bins are split between lines, so shares are not whole. Rounding the running sum keeps the total.
-static void add_samples(struct reader *reader)
+static void add_samples(struct reader *reader, const char *name, const char *unit,
+			double per_sample)
 {
+	struct profile *profile = reader->profile;
+	struct scale scale = {profile_add_metric(profile, name, unit, METRIC_SAMPLED), per_sample};
+	profile_metric(profile, scale.metric)->total_kind = METRIC_ESTIMATED;
+	g_array_append_val(reader->scales, scale);
+
+	bool seconds = g_str_equal(reader->ledger->unit, "seconds");
 	double sum = 0, overhead = 0;
-	int64_t given = 0;
 	for (uint32_t i = 0; i < reader->ledger->entries->len; i++) {
 		const struct entry *entry = ledger_entry(reader->ledger, i);
 		if (entry->samples == 0)
 			continue;
-		if (entry_is_profiler(ledger_entry(reader->ledger, entry->head)) &&
-		    g_str_equal(reader->ledger->unit, "seconds")) {
-			overhead += entry->samples * reader->value_per_sample;
-			reader->profile->overhead = llround(overhead);
+		if (seconds && entry_is_profiler(ledger_entry(reader->ledger, entry->head))) {
+			overhead += entry->samples;
+			profile->overhead = llround(overhead * 1e9 / reader->ledger->rate);
 			continue;
 		}
-		sum += entry->samples * reader->value_per_sample;
-		add_cost(reader, i, reader->cost_metric, llround(sum) - given);
-		given = llround(sum);
+		int64_t given = llround(sum);
+		sum += entry->samples * per_sample;
+		add_cost(reader, i, scale.metric, llround(sum) - given);
 	}
 }
 
@@ -108,27 +118,27 @@ static void add_arcs(struct reader *reader)
 		if (whole == flow->tiers[ledger_entry(functions, link->caller)->head].whole ||
 		    !link->count)
 			continue;
-		arc.metric = reader->cost_metric;
-		arc.value = llround((callee->self + callee->children) * reader->value_per_sample *
-				    ((double)link->count / callee->inflow));
-		if (arc.value)
-			g_array_append_val(profile->arcs, arc);
+		double samples =
+			(callee->self + callee->children) * ((double)link->count / callee->inflow);
+		ARRAY_EACH(struct scale, scale, reader->scales) {
+			arc.metric = scale->metric;
+			arc.value = llround(samples * scale->per_sample);
+			if (arc.value)
+				g_array_append_val(profile->arcs, arc);
+		}
 	}
 }
 
-static void add_cost_metric(struct reader *reader)
+static void add_histogram(struct reader *reader)
 {
 	const struct ledger *ledger = reader->ledger;
 	bool seconds = g_str_equal(ledger->unit, "seconds");
+	if (seconds)
+		add_samples(reader, METRIC_TIME, UNIT_NANOSECONDS, 1e9 / ledger->rate);
 	// Of another unit, a sample may be a fraction, which a count cannot hold.
-	const char *name = seconds				? METRIC_TIME
-			   : ledger->rate == 1 && *ledger->unit ? ledger->unit
-								: METRIC_SAMPLES;
-	reader->cost_metric = profile_add_metric(
-		reader->profile, name, seconds ? UNIT_NANOSECONDS : UNIT_COUNT, METRIC_SAMPLED);
-	profile_metric(reader->profile, reader->cost_metric)->total_kind = METRIC_ESTIMATED;
-	reader->value_per_sample = seconds ? 1e9 / ledger->rate : 1;
-	if (!seconds && ledger->rate != 1)
+	bool whole = !seconds && ledger->rate == 1 && *ledger->unit;
+	add_samples(reader, whole ? ledger->unit : METRIC_SAMPLES, UNIT_COUNT, 1);
+	if (!seconds && !whole)
 		profile_add_note(reader->profile, "Each sample counts as %g %s.", 1 / ledger->rate,
 				 ledger->unit);
 }
@@ -143,14 +153,14 @@ static void fill(struct profile *profile, const struct gmon *gmon, const struct 
 	const char *path = program->elf ? program->elf->path : program->path;
 	uint32_t module =
 		profile_add_module(profile, path, program->elf ? program->elf->build_id : NULL);
+	g_autoptr(GArray) scales = ARRAY_NEW(struct scale);
 	struct reader reader = {profile, options,   program,   ledger,
-				module,	 functions, locations, PROFILE_NONE};
+				module,	 functions, locations, scales};
 	profile->stackless = true;
 	profile->command = profile_string(profile, options->exe);
 
 	if (ledger->has_samples || !(ledger->has_links || ledger->blocks->len))
-		add_cost_metric(&reader);
-	add_samples(&reader);
+		add_histogram(&reader);
 	if (ledger->has_links)
 		add_arcs(&reader);
 	ARRAY_EACH(struct block, block, ledger->blocks)
