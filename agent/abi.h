@@ -20,11 +20,12 @@
 #define ARENA_EDGES (ARENA_FIELDS + 0x18)
 #define ARENA_EDGE_MASK (ARENA_FIELDS + 0x1c)
 #define ARENA_SLOT_MASK (ARENA_FIELDS + 0x20)
-#define ARENA_STOP_WANTED (ARENA_FIELDS + 0x24)
+#define ARENA_SIGNALS_HELD (ARENA_FIELDS + 0x24)
 #define ARENA_BASE (ARENA_FIELDS + 0x28)
 #define ARENA_SUPERVISOR (ARENA_FIELDS + 0x30)
 #define ARENA_MARK_RETURN (ARENA_FIELDS + 0x70)
 #define ARENA_MARK_CELL (ARENA_FIELDS + 0x78)
+#define ARENA_SIGNAL_MASK (ARENA_FIELDS - 8)
 #define ARENA_CALLERS (-ARENA_HEADER_SIZE)
 #define ARENA_STACK_TOP (-0x200)
 #define ARENA_TIMER (-0x200)
@@ -167,7 +168,8 @@ struct arena {
 	struct view {
 		uint64_t start, size;
 	} retired[16];
-	uint8_t spare[24];
+	uint8_t spare[16];
+	uint64_t signal_mask;
 
 	// A jump whose target is only known as it runs leaves this mark. The target is 0 if the
 	// loader has yet to bind it.
@@ -175,8 +177,8 @@ struct arena {
 	uint32_t mark_site, mark_function;
 	union edge_table edges;
 	uint32_t slot_mask;
-	uint32_t stop_wanted; // Makes the agent trap as it leaves.
-	uint8_t *base;	      // The GS base.
+	uint32_t signals_held; // The agent is to restore `signal_mask` as it leaves.
+	uint8_t *base;	       // The GS base.
 	const volatile uint32_t *supervisor;
 	const struct agent_modules *modules;
 	int64_t *budget; // Bytes that the process may yet spend on contexts.
@@ -202,7 +204,8 @@ ARENA_CHECK(mark_site, ARENA_MARK_SITE);
 ARENA_CHECK(mark_return, ARENA_MARK_RETURN);
 ARENA_CHECK(mark_cell, ARENA_MARK_CELL);
 ARENA_CHECK(edges, ARENA_EDGES);
-ARENA_CHECK(stop_wanted, ARENA_STOP_WANTED);
+ARENA_CHECK(signal_mask, ARENA_SIGNAL_MASK);
+ARENA_CHECK(signals_held, ARENA_SIGNALS_HELD);
 ARENA_CHECK(supervisor, ARENA_SUPERVISOR);
 _Static_assert(sizeof(struct caller) == 32 && offsetof(struct caller, path) == CALLER_PATH &&
 		       offsetof(struct caller, open_cell) == CALLER_CELL &&

@@ -160,9 +160,20 @@ slow:
 	pop r9
 	pop r8
 	pop rsp
-	cmp dword ptr gs:[ARENA_STOP_WANTED], 0
+	cmp dword ptr gs:[ARENA_SIGNALS_HELD], 0
 	je 1f
-	int3
+	mov dword ptr gs:[ARENA_SIGNALS_HELD], 0	// Even if the supervisor has died since.
+	push r10
+	push r11
+	mov eax, __NR_rt_sigprocmask
+	mov edi, 2				// SIG_SETMASK
+	mov rsi, gs:[ARENA_BASE]
+	add rsi, ARENA_SIGNAL_MASK
+	xor edx, edx
+	mov r10d, 8
+	syscall
+	pop r11
+	pop r10
 1:	pop rdi
 	pop rsi
 	pop rdx

@@ -52,6 +52,28 @@ char *record_files_next(const struct record_files *files)
 			       files->intervals + 1, extension);
 }
 
+// A slip such as `-o ./program -- ./program` must not cost the user the program.
+static bool is_program(const char *path)
+{
+	char start[4] = "";
+	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+	bool read = file && fread(start, 1, sizeof(start), file) == sizeof(start);
+	if (file)
+		fclose(file);
+	return read && (memcmp(start, "\177ELF", 4) == 0 || memcmp(start, "#!", 2) == 0);
+}
+
+// The later intervals of an earlier series would be taken for part of this one.
+static void set_aside_old_series(struct record_files files)
+{
+	for (files.intervals = 1;; files.intervals++) {
+		g_autofree char *path = record_files_next(&files);
+		g_autofree char *old = g_strconcat(path, ".old", NULL);
+		if (rename(path, old) != 0)
+			return;
+	}
+}
+
 bool record_files_prepare(struct record_files *files, pid_t pid, GError **error)
 {
 	if (g_str_equal(files->pattern, "-"))
@@ -59,6 +81,9 @@ bool record_files_prepare(struct record_files *files, pid_t pid, GError **error)
 			    "-o -: standard output is the program's, so name a file");
 	files->path = fill_in(files->pattern, pid, error);
 	g_autofree char *first = files->path ? record_files_next(files) : NULL;
+	if (first && is_program(first))
+		return fail(error, ERROR_USAGE,
+			    "-o %s: that is a program, which the profile would replace", first);
 	g_autoptr(Output) output = first ? output_open(first, error) : NULL;
 	if (!output)
 		return false;
@@ -72,6 +97,8 @@ bool record_files_save(struct record_files *files, const struct profile *profile
 {
 	if (files->stream && reason == RECORD_CHECKPOINT)
 		return true;
+	if (files->series && !files->intervals && !files->replacing)
+		set_aside_old_series(*files);
 	g_autofree char *path = record_files_next(files);
 	g_autoptr(Output) output =
 		files->stream ? g_steal_pointer(&files->stream) : output_open(path, error);

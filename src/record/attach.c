@@ -4,13 +4,7 @@
 #include "record/unwinder.h"
 
 #include <string.h>
-#include <sys/ptrace.h>
 #include <sys/ucontext.h>
-
-// More than any path through a stub whose supervisor is dead.
-enum {
-	STEP_LIMIT = 500
-};
 
 // Calls `visit` with the address of each rip that the kernel has saved on the thread's stack for a
 // signal handler, until that returns false.
@@ -117,28 +111,31 @@ static bool saved_pc_is_clear(struct tracee *thread, uint64_t address, const voi
 	return !is_in_old_code(thread->space, maps, pc);
 }
 
-static bool leave_old_code(struct tracee *thread, const struct maps *maps)
+static bool is_clear(struct tracee *thread, const struct maps *maps)
 {
 	struct user_regs_struct regs;
-	uint64_t mask = tracee_get_mask(thread);
-	int steps = 0;
-	for (; tracee_get_regs(thread, &regs) && is_in_old_code(thread->space, maps, regs.rip) &&
-	       !will_restart(&regs) && steps < STEP_LIMIT;
-	     steps++) {
-		tracee_set_mask(thread, ~FAULT_SIGNALS);
-		if (tracee_run(thread, PTRACE_SINGLESTEP, 0) != SIGTRAP)
-			steps = STEP_LIMIT;
-	}
-	if (steps)
-		tracee_set_mask(thread, mask);
-	return steps < STEP_LIMIT && each_saved_pc(thread, saved_pc_is_clear, maps);
+	return !tracee_get_regs(thread, &regs) || !regs.gs_base ||
+	       ((will_restart(&regs) || !is_in_old_code(thread->space, maps, regs.rip)) &&
+		each_saved_pc(thread, saved_pc_is_clear, maps));
+}
+
+bool attach_is_in_old_stubs(struct tracee *thread)
+{
+	struct user_regs_struct regs;
+	if (!tracee_get_regs(thread, &regs) || !regs.gs_base)
+		return false;
+	struct maps maps;
+	maps_read(&maps, thread->tid);
+	bool clear = is_clear(thread, &maps);
+	maps_clear(&maps);
+	return !clear;
 }
 
 // The old stubs and tables stay mapped, but nothing leads to them any more.
 static bool remove_old_patches(struct space *space, const struct maps *maps)
 {
 	for (guint i = 0; i < space->threads->len; i++)
-		if (!leave_old_code(space->threads->pdata[i], maps))
+		if (!is_clear(space->threads->pdata[i], maps))
 			return false;
 	ARRAY_EACH(const struct loaded, module, space->modules) {
 		const struct layout *layout = &module->binary->layout;

@@ -3,6 +3,9 @@
 
 #include "record/space.h"
 
+// Whether the thread is in the stubs of an earlier recording, or will return there.
+bool attach_is_in_old_stubs(struct tracee *thread);
+
 // Clears away what a recording that was killed has left, and refuses to count in a process that has
 // its own use for GS. It does nothing for a program that has just started.
 void attach_inspect(struct space *space, const struct maps *maps);

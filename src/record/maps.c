@@ -54,7 +54,8 @@ static uint64_t reserve(struct maps *maps, uint64_t floor, uint64_t ceiling, uin
 	ceiling &= ~UINT64_C(4095);
 	for (guint i = maps->mappings->len + 1; i--;) {
 		uint64_t top = i < maps->mappings->len ? MIN(all[i].start, ceiling) : ceiling;
-		if (top >= MAX(i ? all[i - 1].end : 0, floor) + size) {
+		uint64_t bottom = MAX(i ? all[i - 1].end : 0, floor);
+		if (top > bottom && top - bottom >= size) {
 			struct mapping reserved = {top - size, top, .path = ""};
 			g_array_insert_val(maps->mappings, i, reserved);
 			return reserved.start;

@@ -2,6 +2,8 @@
 
 #include "record/tracee.h"
 
+#include <string.h>
+
 // A counted binary up to this size has all of its debug information read ahead.
 enum {
 	READ_AHEAD_LIMIT = 128 << 20
@@ -76,8 +78,17 @@ static void run_task(gpointer data, gpointer user_data)
 
 static char *describe_command(const struct session *session)
 {
-	if (session->options->command)
-		return g_strjoinv(" ", session->options->command);
+	if (session->options->command) {
+		GString *line = g_string_new(NULL);
+		for (char **word = session->options->command; *word; word++) {
+			g_autofree char *quoted = **word && !strpbrk(*word, " \t\n;'\"")
+							  ? NULL
+							  : g_shell_quote(*word);
+			g_string_append_printf(line, "%s%s", line->len ? " " : "",
+					       quoted ? quoted : *word);
+		}
+		return g_string_free(line, FALSE);
+	}
 	g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", session->options->pid);
 	char *text = NULL;
 	size_t size = 0;

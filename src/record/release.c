@@ -43,19 +43,58 @@ void space_check_parked(struct space *space)
 	g_steal_pointer (&space->when_parked)(space);
 }
 
+bool space_nudge(struct space *space, bool (*in_the_way)(struct tracee *thread),
+		 void (*then)(struct space *space))
+{
+	enum {
+		NUDGE_LIMIT = 1000
+	};
+	bool nudged = false;
+	for (guint i = 0; i < space->threads->len && space->nudges < NUDGE_LIMIT; i++) {
+		struct tracee *thread = space->threads->pdata[i];
+		if (!thread->group_stopped && in_the_way(thread)) {
+			tracee_resume(thread, 0);
+			nudged = true;
+		}
+	}
+	space->nudges = nudged ? space->nudges + 1 : 0;
+	if (nudged) {
+		g_usleep(50 + space->nudges);
+		space_park(space, then);
+	}
+	return nudged;
+}
+
+static bool is_counting(struct tracee *thread)
+{
+	struct user_regs_struct regs;
+	return tracee_get_regs(thread, &regs) && is_in_stubs(thread->space, regs.rip);
+}
+
+// From a copy it can go on in the original, which is about to be put back. From anywhere else in
+// the stubs it has to finish there.
 static void leave_stubs(struct tracee *thread)
 {
 	struct user_regs_struct regs;
 	if (!tracee_get_regs(thread, &regs))
 		return;
 	restart_cancel(thread, &regs);
-	if (!step_out_of_stubs(thread, &regs))
-		return;
-	// From a copy, it can go on in the original, which is about to be put back.
-	regs.rip = space_original_pc(thread->space, regs.rip);
-	if (thread->space->counting && !thread->space->may_return_to_stub)
-		regs.gs_base = 0;
+	uint64_t original = space_original_pc(thread->space, regs.rip);
+	if (original || space_module_at(thread->space, regs.rip))
+		regs.rip = original ? original : space_window_start(thread->space, regs.rip);
+	else
+		thread->space->may_return_to_stub = true;
 	tracee_set_regs(thread, &regs);
+}
+
+static void clear_gs(const struct tracee *thread)
+{
+	struct user_regs_struct regs;
+	if (thread->space->counting && !thread->space->may_return_to_stub &&
+	    tracee_get_regs(thread, &regs)) {
+		regs.gs_base = 0;
+		tracee_set_regs(thread, &regs);
+	}
 }
 
 static void unmap_arena(struct injection *injection, const struct arena_view *view)
@@ -132,11 +171,15 @@ void release_space(struct space *space)
 		space_resume(space);
 		return;
 	}
+	if (space_nudge(space, is_counting, release_space))
+		return;
 	for (guint i = 0; i < threads->len; i++)
 		leave_stubs(threads->pdata[i]);
 	install_restore_code(space);
-	for (guint i = 0; i < threads->len; i++)
+	for (guint i = 0; i < threads->len; i++) {
+		clear_gs(threads->pdata[i]);
 		stop_clocks(threads->pdata[i]);
+	}
 	clean_up(threads->pdata[0]);
 	trampoline_remove(space);
 	for (guint left = threads->len; left--;) {

@@ -9,6 +9,12 @@ void space_park(struct space *space, void (*then)(struct space *space));
 // Runs what the space is waiting for, if all its threads have stopped. That may free it.
 void space_check_parked(struct space *space);
 
+// Lets the parked threads for which `in_the_way` holds run for a moment, and parks them again for
+// `then`. False if there are none, or if that has been tried too often. Unlike stepping, this
+// leaves nothing behind should we die.
+bool space_nudge(struct space *space, bool (*in_the_way)(struct tracee *thread),
+		 void (*then)(struct space *space));
+
 // Lets a parked space run again.
 void space_resume(struct space *space);
 

@@ -64,6 +64,7 @@ struct space {
 
 	// While set, threads are brought to a stop. This runs once all are.
 	void (*when_parked)(struct space *space);
+	unsigned nudges;
 };
 
 // A system call that a signal of no consequence cut short, and that is being made again.

@@ -27,7 +27,7 @@ static uint64_t trap_target(const struct space *space, uint64_t address)
 	return stub ? module->image + GPOINTER_TO_UINT(stub) : 0;
 }
 
-static bool is_in_stubs(const struct space *space, uint64_t pc)
+bool is_in_stubs(const struct space *space, uint64_t pc)
 {
 	if (space_original_pc(space, pc) != pc || trap_target(space, pc - 1))
 		return true;
@@ -61,23 +61,31 @@ static bool handle_own_fault(struct tracee *thread, const siginfo_t *info,
 		regs->rip--;
 		release_for_leak_check(thread);
 	} else {
-		return agent; // It was asked to stop as it left.
+		return false;
 	}
 	tracee_set_regs(thread, regs);
 	return true;
 }
 
-// The agent's C code may take long, so it is run to its end rather than stepped.
-static int run_a_little(struct tracee *thread, uint64_t pc, int signal)
+static bool is_on_agent_stack(const struct tracee *thread, uint64_t sp)
 {
-	uint64_t agent = space_agent_at(thread->space, pc);
-	bool compiled = agent && thread->view && pc >= agent + agent_exports()->compiled;
-	if (compiled)
-		thread->view->arena->stop_wanted = true;
-	signal = tracee_run(thread, compiled ? PTRACE_CONT : PTRACE_SINGLESTEP, signal);
-	if (compiled)
-		thread->view->arena->stop_wanted = false;
-	return signal;
+	const struct arena *arena = thread->view ? thread->view->arena : NULL;
+	for (uint32_t i = 0; arena && i < MIN(arena->retired_count, G_N_ELEMENTS(arena->retired));
+	     i++)
+		if (sp - arena->retired[i].start < ARENA_HEADER_SIZE)
+			return true;
+	return arena && (uint64_t)arena->base - sp < ARENA_HEADER_SIZE;
+}
+
+// The agent's C code cannot be entered twice, and may take too long to step through. So signals are
+// blocked until it leaves; one that is delivered while it is blocked goes back on the queue.
+static void hold_signals(const struct tracee *thread, int signal)
+{
+	struct arena *arena = thread->view->arena;
+	if (!arena->signals_held)
+		arena->signal_mask = tracee_get_mask(thread);
+	__atomic_store_n(&arena->signals_held, true, __ATOMIC_RELEASE);
+	tracee_set_mask(thread, ~FAULT_SIGNALS | SIGNAL_BIT(signal));
 }
 
 // A fault or an int3 of the program's own, met while stepping, will come again when it is let run.
@@ -92,18 +100,18 @@ static bool put_off_fault(const struct tracee *thread, const siginfo_t *info,
 	return tracee_set_regs(thread, regs);
 }
 
-bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
+// Runs the thread until it is in the program's own code or on the agent's stack, and updates
+// `regs`. False if it has ended.
+static bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
 {
 	struct space *space = thread->space;
-	if (!is_in_stubs(space, regs->rip))
-		return true;
 	uint64_t mask = tracee_get_mask(thread);
 	tracee_set_mask(thread, ~FAULT_SIGNALS);
 	bool stuck = false;
 	for (int steps = 0, requeue = 0; !stuck && (requeue || is_in_stubs(space, regs->rip));
 	     steps++) {
 		siginfo_t info;
-		if (!run_a_little(thread, regs->rip, requeue) ||
+		if (!tracee_run(thread, PTRACE_SINGLESTEP, requeue) ||
 		    !tracee_get_signal(thread, &info) || !tracee_get_regs(thread, regs))
 			return false;
 		// A signal that was sent, and is delivered while blocked, goes back on the queue.
@@ -112,6 +120,7 @@ bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
 			tracee_set_mask(thread, tracee_get_mask(thread) | SIGNAL_BIT(requeue));
 		else if (!handle_own_fault(thread, &info, regs))
 			stuck = put_off_fault(thread, &info, regs) ||
+				is_on_agent_stack(thread, regs->rsp) ||
 				(steps >= STEP_LIMIT && space_original_pc(space, regs->rip));
 	}
 	tracee_set_mask(thread, mask);
@@ -119,19 +128,20 @@ bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs)
 }
 
 // The handler sees the fault at the instruction's own address, as do core dumps. If it returns
-// there, the instruction has to run in its copy again.
-static void show_fault_in_place(struct tracee *thread, siginfo_t *info,
+// there, the instruction has to run in its copy again. False if the fault is in our own code.
+static bool show_fault_in_place(struct tracee *thread, siginfo_t *info,
 				struct user_regs_struct *regs)
 {
 	uint64_t original = space_original_pc(thread->space, regs->rip);
 	if (!original || original == regs->rip)
-		return;
+		return original;
 	thread->fault = (struct fault){original, regs->rip, regs->rsp};
 	if ((uint64_t)info->si_addr == regs->rip)
 		info->si_addr = (void *)original;
 	regs->rip = original;
 	tracee_set_regs(thread, regs);
 	ptrace(PTRACE_SETSIGINFO, thread->tid, 0, info);
+	return true;
 }
 
 void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs)
@@ -148,23 +158,41 @@ void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs)
 	}
 }
 
+// For a thread that is in the stubs. False if it has ended.
+static bool make_way_for_handler(struct tracee *thread, siginfo_t *info,
+				 struct user_regs_struct *regs)
+{
+	struct proc_status status;
+	if (!proc_status(thread->tid, &status) || !(status.caught & SIGNAL_BIT(info->si_signo)))
+		return true;
+	// If we died in the middle of a step, its trap would kill a process that we have attached
+	// to. There the handler runs where the thread is, which only a stack walk can tell.
+	if (thread->session->options->command && !is_on_agent_stack(thread, regs->rsp)) {
+		if (!step_out_of_stubs(thread, regs))
+			return false;
+		ptrace(PTRACE_SETSIGINFO, thread->tid, 0, info);
+	}
+	if (is_on_agent_stack(thread, regs->rsp))
+		hold_signals(thread, info->si_signo);
+	else if (space_original_pc(thread->space, regs->rip) != regs->rip)
+		thread->space->may_return_to_stub = true;
+	return true;
+}
+
 static void deliver(struct tracee *thread, siginfo_t *info, struct user_regs_struct *regs)
 {
 	int signal = info->si_signo;
 	if (SIGNAL_BIT(signal) & FAULT_SIGNALS && info->si_code > 0) {
 		if (handle_own_fault(thread, info, regs))
 			signal = 0;
-		else
-			show_fault_in_place(thread, info, regs);
+		else if (!show_fault_in_place(thread, info, regs))
+			thread->space->may_return_to_stub = true;
 	} else if (is_in_stubs(thread->space, regs->rip)) {
-		if (!step_out_of_stubs(thread, regs))
+		if (!make_way_for_handler(thread, info, regs))
 			return;
-		ptrace(PTRACE_SETSIGINFO, thread->tid, 0, info);
 	} else {
 		restart_interrupted(thread, regs, signal);
 	}
-	if (signal && space_image_at(thread->space, regs->rip))
-		thread->space->may_return_to_stub = true;
 	// Following the loader may take the thread out of this stop, so a signal goes first.
 	if (thread->loader_called && !signal)
 		supervisor_follow_loader(thread);

@@ -12,6 +12,5 @@ void signal_arrived(struct tracee *thread, int signal);
 // At a system call's entry or exit, while thread->fault is in use.
 void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs);
 
-// Runs the thread until it is in the program's own code, and updates `regs`. If that cannot be
-// done it is left in a copy of that code. False if it has ended.
-bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *regs);
+// Whether a thread at `pc` is in the middle of being counted.
+bool is_in_stubs(const struct space *space, uint64_t pc);

@@ -174,6 +174,17 @@ uint64_t space_resume_pc(const struct space *space, uint64_t pc)
 	return copy ? module->image + copy : pc;
 }
 
+uint64_t space_window_start(const struct space *space, uint64_t pc)
+{
+	const struct loaded *module = space_module_at(space, pc);
+	uint32_t at = pc - module->start;
+	ARRAY_EACH(const struct window, window, module->binary->plan->windows)
+		if (window->link == LINK_CALL ? at >= window->start && at < window->end
+					      : window->island == at)
+			return module->start + window->start;
+	return pc;
+}
+
 void space_note(const struct space *space, const char *format, ...)
 {
 	va_list args;

@@ -30,6 +30,9 @@ uint64_t space_original_pc(const struct space *space, uint64_t pc);
 // Where to run the program's instruction at `pc`: there, or in its copy if a patch lies over it.
 uint64_t space_resume_pc(const struct space *space, uint64_t pc);
 
+// The start of the window whose link goes through the patched byte at `pc`.
+uint64_t space_window_start(const struct space *space, uint64_t pc);
+
 // The arenas of its threads, where one that has none gives NULL, and then the spare ones.
 guint space_arena_count(const struct space *space);
 struct arena_view *space_arena(const struct space *space, guint i);

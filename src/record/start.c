@@ -1,5 +1,6 @@
 #include "record/start.h"
 
+#include "record/attach.h"
 #include "record/install.h"
 #include "record/release.h"
 #include "record/supervisor.h"
@@ -108,6 +109,8 @@ int start_command(struct session *session, const sigset_t *mask, GError **error)
 
 static void set_up_and_resume(struct space *space)
 {
+	if (space_nudge(space, attach_is_in_old_stubs, set_up_and_resume))
+		return;
 	supervisor_set_up(space);
 	space->session->start = space->session->now = monotonic_now();
 	space->session->root_ran = true;
