@@ -1,5 +1,5 @@
 # libdeflate unpacks the C library's DWARF in under half of zlib's time.
-find_library(DEFLATE deflate REQUIRED)
+find_library(DEFLATE NAMES libdeflate.a deflate REQUIRED)
 target_link_libraries(fnprof_core PUBLIC ${DEFLATE})
 
 # The tests and the benchmark reach src/symbols through this program.

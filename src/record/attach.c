@@ -92,9 +92,16 @@ bool attach_is_pristine(const struct space *space, const struct loaded *module)
 static bool is_in_old_code(const struct space *space, const struct maps *maps, uint64_t pc)
 {
 	const struct loaded *module = space_module_at(space, pc);
-	if (module)
-		return module->binary->fd >= 0 &&
-		       !is_as_in_file(space, module, pc - module->start, 5);
+	uint8_t opcode = 0;
+	if (module && memory_read(space, pc, &opcode, 1)) {
+		// Only our own jumps and calls can lie where the file has no instruction.
+		const struct code_map *map = binary_map(module->binary);
+		uint32_t range = code_map_find(map, pc - module->start);
+		return (opcode == 0xe8 || opcode == 0xe9) &&
+		       !is_as_in_file(space, module, pc - module->start, 1) &&
+		       (range == NO_RANGE ||
+			code_map_range(map, range)->start != pc - module->start);
+	}
 	ARRAY_EACH(const struct mapping, mapping, maps->mappings) {
 		uint8_t start[sizeof(struct agent_exports)];
 		if (pc >= mapping->start && pc < mapping->end)

@@ -1,7 +1,7 @@
 // Gives a snapshot's code ids their functions, source positions and inlined frames.
 #include "record/namer.h"
 
-#include "symbols/demangle.h"
+#include "format/source_frames.h"
 
 #include <string.h>
 
@@ -17,8 +17,8 @@ struct naming {
 	GArray *named;
 	struct intern named_index;
 	GHashTable *sources; // By binary, for those that have been asked about.
-	GHashTable *inlined; // Demangled names, by symbol.
-	uint32_t *nodes;     // The profile's, by raw node.
+	GHashTable *names;
+	uint32_t *nodes; // The profile's, by raw node.
 };
 
 struct source_map *binary_sources(struct binary *binary)
@@ -56,13 +56,6 @@ static const char *missed_in(const struct naming *naming, const struct binary *b
 	return naming->job->missed[index];
 }
 
-static uint32_t add_placeholder(const struct naming *naming, const char *name, uint32_t module)
-{
-	return profile_add_function(
-		naming->profile,
-		(struct function){name, name, .module = module, .flags = FUNCTION_PLACEHOLDER});
-}
-
 static uint32_t add_function(struct naming *naming, struct binary *binary, uint32_t index)
 {
 	const struct code_range *range = code_map_range(binary->map, index);
@@ -86,39 +79,15 @@ static uint32_t add_function(struct naming *naming, struct binary *binary, uint3
 	return profile_add_function(naming->profile, function);
 }
 
-static uint32_t add_inlined(struct naming *naming, const struct source_frame *frame,
-			    uint32_t module)
-{
-	char *name = g_hash_table_lookup(naming->inlined, frame->symbol);
-	if (!name) {
-		name = naming->job->demangle ? demangle(frame->symbol) : NULL;
-		name = name ? name : g_strdup(*frame->symbol ? frame->symbol : "[inlined]");
-		g_hash_table_insert(naming->inlined, (gpointer)frame->symbol, name);
-	}
-	return profile_add_function(naming->profile,
-				    (struct function){name, frame->symbol, frame->decl_file, 0,
-						      module, frame->decl_line});
-}
-
 static uint32_t location_of(struct naming *naming, uint32_t code, bool whole);
 
 static uint32_t add_place(struct naming *naming, struct binary *binary, uint32_t code,
 			  uint32_t function)
 {
 	uint64_t address = binary->layout.low + (code - binary->code_id);
-	const struct source_frame *frames = &(struct source_frame){0};
-	struct source_map *sources = sources_of(naming, binary);
-	size_t count = sources ? source_map_lookup(sources, address, &frames) : 1;
-	uint32_t module = profile_function(naming->profile, function)->module,
-		 location = PROFILE_NONE;
-	for (size_t i = count; i--;) {
-		if (frames[i].symbol)
-			function = add_inlined(naming, &frames[i], module);
-		location = profile_add_location(naming->profile,
-						(struct location){frames[i].file, address, function,
-								  frames[i].line, location});
-	}
-	return location;
+	return format_add_place(naming->profile, sources_of(naming, binary), address, function,
+				naming->names,
+				&(struct read_options){.no_demangle = !naming->job->demangle});
 }
 
 static uint32_t add_location(struct naming *naming, uint32_t code, bool whole)
@@ -137,15 +106,15 @@ static uint32_t add_location(struct naming *naming, uint32_t code, bool whole)
 		if (code == CODE_GENERATED)
 			profile_add_note(profile, "[generated code] is in no file, so it was "
 						  "sampled but not counted.");
-		return profile_function_location(profile,
-						 add_placeholder(naming, name, PROFILE_NONE));
+		return format_add_placeholder(profile, name, PROFILE_NONE);
 	}
 	uint32_t index = binary_function(binary, code);
 	if (index == NO_RANGE) {
 		g_autofree char *base = g_path_get_basename(binary->path);
 		g_autofree char *name = g_strdup_printf("[unknown in %s]", base);
+		uint32_t unknown = format_add_placeholder(profile, name, module_of(naming, binary));
 		return add_place(naming, binary, code,
-				 add_placeholder(naming, name, module_of(naming, binary)));
+				 profile_location(profile, unknown)->function);
 	}
 	uint32_t start = binary->code_id + code_map_range(binary->map, index)->start;
 	if (whole && code == start)
@@ -249,10 +218,10 @@ void name_snapshot(const struct naming_job *job, struct profile *profile)
 	profile->overhead = job->snapshot.overhead;
 	g_autoptr(GArray) named = ARRAY_NEW(struct named);
 	g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) inlined = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) names = format_names_new();
 	g_autofree uint32_t *nodes = g_new0(uint32_t, job->snapshot.nodes->len);
 	struct naming naming = {job,	 profile, named, {offsetof(struct named, location)},
-				sources, inlined, nodes};
+				sources, names,	  nodes};
 	add_nodes(&naming);
 	add_costs(&naming);
 	add_uncounted(&naming);

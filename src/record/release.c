@@ -4,7 +4,6 @@
 #include "record/install.h"
 #include "record/restart.h"
 #include "record/sampler.h"
-#include "record/signals.h"
 #include "record/thread.h"
 
 #include <sys/ptrace.h>
@@ -68,7 +67,10 @@ bool space_nudge(struct space *space, bool (*in_the_way)(struct tracee *thread),
 static bool is_counting(struct tracee *thread)
 {
 	struct user_regs_struct regs;
-	return tracee_get_regs(thread, &regs) && is_in_stubs(thread->space, regs.rip);
+	return tracee_get_regs(thread, &regs) && ((!space_original_pc(thread->space, regs.rip) &&
+						   !space_module_at(thread->space, regs.rip)) ||
+						  space_trap_target(thread->space, regs.rip - 1) ||
+						  (thread->fault.address && !will_restart(&regs)));
 }
 
 // From a copy it can go on in the original, which is about to be put back. From anywhere else in
@@ -79,6 +81,8 @@ static void leave_stubs(struct tracee *thread)
 	if (!tracee_get_regs(thread, &regs))
 		return;
 	restart_cancel(thread, &regs);
+	thread->space->may_return_to_stub |=
+		thread->fault.address && thread->fault.address == thread->fault.copy;
 	uint64_t original = space_original_pc(thread->space, regs.rip);
 	if (original || space_module_at(thread->space, regs.rip))
 		regs.rip = original ? original : space_window_start(thread->space, regs.rip);

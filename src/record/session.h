@@ -79,7 +79,7 @@ struct restart {
 	bool continued;		      // Only the rest of the transfer is being made.
 };
 
-// A handler was shown a fault at `address`, which is in a window. Returning there means `copy`.
+// A handler has interrupted the stubs at `copy`, and was shown `address`.
 struct fault {
 	uint64_t address, copy, sp;
 	unsigned calls_above; // System calls made since, from frames that are older.

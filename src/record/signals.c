@@ -16,20 +16,9 @@ enum {
 	STEP_LIMIT = 200
 };
 
-// Where the int3 at `address` leads, or 0 if we put none there.
-static uint64_t trap_target(const struct space *space, uint64_t address)
+static bool is_in_stubs(const struct space *space, uint64_t pc)
 {
-	const struct loaded *module = space_module_at(space, address);
-	gpointer stub = module && module->image
-				? g_hash_table_lookup(module->binary->image->traps,
-						      GUINT_TO_POINTER(address - module->start))
-				: NULL;
-	return stub ? module->image + GPOINTER_TO_UINT(stub) : 0;
-}
-
-bool is_in_stubs(const struct space *space, uint64_t pc)
-{
-	if (space_original_pc(space, pc) != pc || trap_target(space, pc - 1))
+	if (space_original_pc(space, pc) != pc || space_trap_target(space, pc - 1))
 		return true;
 	// At a patched entry, a tail call's mark has yet to be read.
 	const struct loaded *module = space_module_at(space, pc);
@@ -51,7 +40,7 @@ static bool handle_own_fault(struct tracee *thread, const siginfo_t *info,
 		regs->rax = 0;
 	} else if (info->si_code != SI_KERNEL) {
 		return false;
-	} else if ((stub = trap_target(space, regs->rip - 1))) {
+	} else if ((stub = space_trap_target(space, regs->rip - 1))) {
 		regs->rip = stub;
 	} else if (regs->rip - 1 == space->loader_hook.address) {
 		memory_read(space, regs->rsp, &regs->rip, sizeof(regs->rip)); // It only returns.
@@ -127,6 +116,14 @@ static bool step_out_of_stubs(struct tracee *thread, struct user_regs_struct *re
 	return true;
 }
 
+// Watches for the handler's return to `shown`, which is to mean where the thread is now.
+static void await_return(struct tracee *thread, uint64_t shown, const struct user_regs_struct *regs)
+{
+	thread->space->may_return_to_stub |=
+		thread->fault.address && thread->fault.address == thread->fault.copy;
+	thread->fault = (struct fault){shown, regs->rip, regs->rsp};
+}
+
 // The handler sees the fault at the instruction's own address, as do core dumps. If it returns
 // there, the instruction has to run in its copy again. False if the fault is in our own code.
 static bool show_fault_in_place(struct tracee *thread, siginfo_t *info,
@@ -135,7 +132,7 @@ static bool show_fault_in_place(struct tracee *thread, siginfo_t *info,
 	uint64_t original = space_original_pc(thread->space, regs->rip);
 	if (!original || original == regs->rip)
 		return original;
-	thread->fault = (struct fault){original, regs->rip, regs->rsp};
+	await_return(thread, original, regs);
 	if ((uint64_t)info->si_addr == regs->rip)
 		info->si_addr = (void *)original;
 	regs->rip = original;
@@ -154,7 +151,9 @@ void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs)
 		fault->address = 0;
 	} else if (regs->rsp - fault->sp < 1 << 16 && regs->orig_rax != SYS_rt_sigreturn &&
 		   ++fault->calls_above > 16) {
-		fault->address = 0; // The handler has jumped out, or returned elsewhere.
+		// The handler has jumped out. If it saved its context, that may yet be resumed.
+		thread->space->may_return_to_stub |= fault->address == fault->copy;
+		fault->address = 0;
 	}
 }
 
@@ -175,7 +174,7 @@ static bool make_way_for_handler(struct tracee *thread, siginfo_t *info,
 	if (is_on_agent_stack(thread, regs->rsp))
 		hold_signals(thread, info->si_signo);
 	else if (space_original_pc(thread->space, regs->rip) != regs->rip)
-		thread->space->may_return_to_stub = true;
+		await_return(thread, regs->rip, regs);
 	return true;
 }
 

@@ -11,6 +11,3 @@ void signal_arrived(struct tracee *thread, int signal);
 
 // At a system call's entry or exit, while thread->fault is in use.
 void signal_at_syscall(struct tracee *thread, struct user_regs_struct *regs);
-
-// Whether a thread at `pc` is in the middle of being counted.
-bool is_in_stubs(const struct space *space, uint64_t pc);

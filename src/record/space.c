@@ -185,6 +185,16 @@ uint64_t space_window_start(const struct space *space, uint64_t pc)
 	return pc;
 }
 
+uint64_t space_trap_target(const struct space *space, uint64_t address)
+{
+	const struct loaded *module = space_module_at(space, address);
+	gpointer stub = module && module->image
+				? g_hash_table_lookup(module->binary->image->traps,
+						      GUINT_TO_POINTER(address - module->start))
+				: NULL;
+	return stub ? module->image + GPOINTER_TO_UINT(stub) : 0;
+}
+
 void space_note(const struct space *space, const char *format, ...)
 {
 	va_list args;

@@ -33,6 +33,9 @@ uint64_t space_resume_pc(const struct space *space, uint64_t pc);
 // The start of the window whose link goes through the patched byte at `pc`.
 uint64_t space_window_start(const struct space *space, uint64_t pc);
 
+// Where the int3 at `address` leads, or 0 if we put none there.
+uint64_t space_trap_target(const struct space *space, uint64_t address);
+
 // The arenas of its threads, where one that has none gives NULL, and then the spare ones.
 guint space_arena_count(const struct space *space);
 struct arena_view *space_arena(const struct space *space, guint i);

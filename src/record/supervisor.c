@@ -158,7 +158,8 @@ static void on_stop(struct tracee *thread, int signal)
 	thread->group_stopped = signal != SIGTRAP;
 	if (thread->state == THREAD_NEW) {
 		struct injection injection = injection_for(thread);
-		thread_equip(&injection, true);
+		if (space->running) // Otherwise we are attaching, and it is set up with the rest.
+			thread_equip(&injection, true);
 		thread->state = THREAD_RUNNING;
 		thread->stop_again = thread->group_stopped;
 		thread->group_stopped = false;

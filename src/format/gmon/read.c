@@ -1,4 +1,5 @@
 // gmon.out as a format: its records, named by the program, fill a profile with arcs.
+#include "format/source_frames.h"
 #include "gprof/flow.h"
 
 #include <math.h>
@@ -19,6 +20,7 @@ struct reader {
 	uint32_t module;
 	uint32_t *functions, *locations; // By entry, made when first needed.
 	GArray *scales;
+	GHashTable *names;
 };
 
 static uint32_t function_of(struct reader *reader, uint32_t head)
@@ -45,25 +47,9 @@ static uint32_t location_of(struct reader *reader, uint32_t index)
 	if (reader->locations[index] != PROFILE_NONE)
 		return reader->locations[index];
 	const struct entry *entry = ledger_entry(reader->ledger, index);
-	const struct source_frame *frames = &(struct source_frame){0};
-	size_t count = reader->program->map
-			       ? source_map_lookup(reader->program->map, entry->address, &frames)
-			       : 1;
-	// Naming the function looks up no frames, so these stay valid.
-	uint32_t function = function_of(reader, entry->head), location = PROFILE_NONE;
-	for (const struct source_frame *frame = frames + count; frame-- > frames;) {
-		if (frame->symbol)
-			function = format_add_function(reader->profile,
-						       (struct function){.symbol = frame->symbol,
-									 .file = frame->decl_file,
-									 .module = reader->module,
-									 .line = frame->decl_line},
-						       reader->options);
-		location = profile_add_location(reader->profile,
-						(struct location){frame->file, entry->address,
-								  function, frame->line, location});
-	}
-	return reader->locations[index] = location;
+	return reader->locations[index] = format_add_place(
+		       reader->profile, reader->program->map, entry->address,
+		       function_of(reader, entry->head), reader->names, reader->options);
 }
 
 static void add_cost(struct reader *reader, uint32_t entry, uint32_t metric, int64_t value)
@@ -154,8 +140,9 @@ static void fill(struct profile *profile, const struct gmon *gmon, const struct 
 	uint32_t module =
 		profile_add_module(profile, path, program->elf ? program->elf->build_id : NULL);
 	g_autoptr(GArray) scales = ARRAY_NEW(struct scale);
-	struct reader reader = {profile, options,   program,   ledger,
-				module,	 functions, locations, scales};
+	g_autoptr(GHashTable) names = format_names_new();
+	struct reader reader = {profile,   options,   program, ledger, module,
+				functions, locations, scales,  names};
 	profile->stackless = true;
 	profile->command = profile_string(profile, options->exe);
 
