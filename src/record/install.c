@@ -98,7 +98,8 @@ static struct pool *share_memory(struct injection *injection)
 	g_autofree char *name = g_strdup_printf("fd/%d", (int)remote_fd);
 	int fd = proc_open(tid, name, O_RDWR);
 	struct pool *pool = fd < 0 ? NULL : pool_new(fd, small ? RATIONED_SLOTS_SIZE : SLOTS_SIZE);
-	int64_t remote = pool ? INJECT(injection, SYS_mmap, 0, pool_anchor_size(pool),
+	int64_t remote = pool ? INJECT(injection, SYS_mmap, 0,
+				       pool_anchor_size(pool) + pool_arena_size(pool),
 				       PROT_READ | PROT_WRITE, MAP_SHARED, remote_fd)
 			      : -1;
 	INJECT(injection, SYS_close, remote_fd);

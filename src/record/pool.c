@@ -15,7 +15,7 @@ enum {
 struct pool *pool_new(int fd, uint32_t slots_size)
 {
 	void *header = MAP_FAILED;
-	if (ftruncate(fd, ARENA_STRIDE * ARENA_LIMIT) == 0)
+	if (ftruncate(fd, ARENA_STRIDE * (ARENA_LIMIT + 1)) == 0)
 		header = mmap(NULL, POOL_VOID_ARENA + ARENA_HEADER_SIZE, PROT_READ | PROT_WRITE,
 			      MAP_SHARED, fd, 0);
 	if (header == MAP_FAILED) {
@@ -23,7 +23,7 @@ struct pool *pool_new(int fd, uint32_t slots_size)
 		return NULL;
 	}
 	struct pool *pool = g_new(struct pool, 1);
-	*pool = (struct pool){fd, header, 0, slots_size, 1, 0, ARRAY_NEW(uint32_t), 1};
+	*pool = (struct pool){fd, header, 0, slots_size, 0, 0, ARRAY_NEW(uint32_t), 1};
 	pthread_mutexattr_t robust;
 	pthread_mutexattr_init(&robust);
 	pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
@@ -84,7 +84,7 @@ size_t pool_arena_size(const struct pool *pool)
 
 uint64_t arena_view_file_offset(const struct arena_view *view)
 {
-	return view->index * ARENA_STRIDE;
+	return pool_anchor_size(view->pool) + view->index * ARENA_STRIDE;
 }
 
 struct arena_view *pool_take(struct pool *pool)

@@ -35,6 +35,7 @@ struct pool {
 	uint32_t arena_count, budget_count;
 	GArray *free_arenas;
 	unsigned users;
+	bool first_taken;
 };
 
 // An arena as the supervisor sees it.
@@ -51,7 +52,7 @@ struct pool *pool_new(int fd, uint32_t slots_size);
 struct pool *pool_ref(struct pool *pool);
 void pool_unref(struct pool *pool);
 
-// How much the program must map, and then where it has.
+// The size of what comes before the first arena. The program maps that and the first arena at once.
 size_t pool_anchor_size(const struct pool *pool);
 void pool_set_remote(struct pool *pool, uint64_t remote);
 

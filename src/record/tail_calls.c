@@ -64,10 +64,13 @@ static uint32_t entered_from(struct tracee *thread, const struct stack_frame *fr
 static bool has_edge(struct arena_view *view, uint32_t parent, uint32_t site, uint32_t function)
 {
 	union edge_table table = view->arena->edges;
-	const struct edge *edges = arena_view_at(view, table.offset, (table.mask + UINT64_C(1)) * sizeof(*edges));
-	for (uint32_t i = 0, at = edge_hash(parent, site, function); edges && i <= table.mask; i++, at++) {
+	const struct edge *edges =
+		arena_view_at(view, table.offset, (table.mask + UINT64_C(1)) * sizeof(*edges));
+	for (uint32_t i = 0, at = edge_hash(parent, site, function); edges && i <= table.mask;
+	     i++, at++) {
 		const struct edge *edge = &edges[at & table.mask];
-		if (!edge->parent || (edge->parent == parent && edge->site == site && edge->callee.function == function))
+		if (!edge->parent || (edge->parent == parent && edge->site == site &&
+				      edge->callee.function == function))
 			return edge->parent;
 	}
 	return false;
@@ -75,14 +78,16 @@ static bool has_edge(struct arena_view *view, uint32_t parent, uint32_t site, ui
 
 // What the row of `context` has for `site`: the function that it entered, and that one's context
 // unless it is a leaf.
-static struct callee callee_at(struct arena_view *view, uint32_t context, const struct binary *binary,
-			       const struct site *site)
+static struct callee callee_at(struct arena_view *view, uint32_t context,
+			       const struct binary *binary, const struct site *site)
 {
 	if (site->open_cell) {
-		const struct callee *callee = arena_view_at(view, context + site->open_cell, sizeof(*callee));
+		const struct callee *callee =
+			arena_view_at(view, context + site->open_cell, sizeof(*callee));
 		return callee ? *callee : (struct callee){0};
 	}
-	const union cell *cell = site->cell ? arena_view_at(view, context + site->cell, sizeof(*cell)) : NULL;
+	const union cell *cell =
+		site->cell ? arena_view_at(view, context + site->cell, sizeof(*cell)) : NULL;
 	if (!cell || !cell->leaf_calls)
 		return (struct callee){0};
 	const struct agent_function *callee = &binary->plan->functions[site->callee];
@@ -91,21 +96,26 @@ static struct callee callee_at(struct arena_view *view, uint32_t context, const 
 
 // Follows the tail calls that have been made from `from`, at most `steps` of them, to `goal`. If it
 // gets there, it adds the functions on the way to `chain`, and then `from`'s.
-static bool trace_jumps(const struct tracee *thread, struct callee from, uint32_t goal, unsigned steps,
-			struct chain *chain)
+static bool trace_jumps(const struct tracee *thread, struct callee from, uint32_t goal,
+			unsigned steps, struct chain *chain)
 {
-	const struct binary *binary = binary_with(binaries_all(thread->session->binaries), from.function);
-	if (!steps || !binary || !binary->plan || context_at(thread->view, from.child).function != from.function)
+	const struct binary *binary =
+		binary_with(binaries_all(thread->session->binaries), from.function);
+	if (!steps || !binary || !binary->plan ||
+	    context_at(thread->view, from.child).function != from.function)
 		return false;
 	const struct plan *plan = binary->plan;
 	uint32_t index = plan_range_at(plan, from.function - binary->code_id);
-	for (uint32_t i = 0; index != NO_RANGE && i < cell_index(plan->functions[index].context_size); i++) {
+	for (uint32_t i = 0;
+	     index != NO_RANGE && i < cell_index(plan->functions[index].context_size); i++) {
 		uint32_t number = plan->cell_sites[plan->details[index].first_cell + i];
-		const struct site *site = number == UINT32_MAX ? NULL : ARRAY_AT(struct site, plan->sites, number);
+		const struct site *site =
+			number == UINT32_MAX ? NULL : ARRAY_AT(struct site, plan->sites, number);
 		if (!site || site->kind != SITE_JUMP)
 			continue;
 		struct callee next = callee_at(thread->view, from.child, binary, site);
-		if (next.function == goal || has_edge(thread->view, from.child, binary->code_id + site->at, goal) ||
+		if (next.function == goal ||
+		    has_edge(thread->view, from.child, binary->code_id + site->at, goal) ||
 		    trace_jumps(thread, next, goal, steps - 1, chain)) {
 			chain->functions[chain->length++] = from.function;
 			return true;
@@ -115,12 +125,14 @@ static bool trace_jumps(const struct tracee *thread, struct callee from, uint32_
 }
 
 // The same from the caller's site, by the shortest way, which may be a plain call.
-static bool trace_from_caller(const struct tracee *thread, const struct stack_frame *caller, uint32_t goal,
-			      struct chain *chain)
+static bool trace_from_caller(const struct tracee *thread, const struct stack_frame *caller,
+			      uint32_t goal, struct chain *chain)
 {
 	struct arena_view *view = thread->view;
-	const struct binary *binary = binary_with(binaries_all(thread->session->binaries), caller->code);
-	const struct site *site = caller->counted ? plan_site_at(binary->plan, caller->code - binary->code_id) : NULL;
+	const struct binary *binary =
+		binary_with(binaries_all(thread->session->binaries), caller->code);
+	const struct site *site =
+		caller->counted ? plan_site_at(binary->plan, caller->code - binary->code_id) : NULL;
 	struct slot slot = slot_at(view, caller->sp);
 	if (!site || slot.tag != (uint32_t)caller->sp + caller->function)
 		return false;
@@ -149,11 +161,12 @@ static struct chain find_chain(struct tracee *thread, const struct stack_frame *
 		chain.functions[chain.length++] = context.function;
 		at = context.parent;
 	}
-	// Recursion was folded onto a context elsewhere, so the chain has to be found from its start.
-	// Failing that, only its two ends are known.
+	// Recursion was folded onto a context elsewhere, so the chain has to be found from its
+	// start. Failing that, only its two ends are known.
 	chain.length = jumped;
 	if (caller && (jumped || frame->counted) &&
-	    trace_from_caller(thread, caller, jumped ? chain.functions[0] : frame->function, &chain))
+	    trace_from_caller(thread, caller, jumped ? chain.functions[0] : frame->function,
+			      &chain))
 		return chain;
 	if (callee && !(jumped && chain.functions[0] == callee))
 		chain.functions[chain.length++] = callee;

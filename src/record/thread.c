@@ -57,25 +57,36 @@ void thread_read_name(struct tracee *thread)
 
 // The program has no descriptor for the pool, as opening one could change the numbers that its
 // other threads get. So it copies the mapping that it has, and points the copy elsewhere.
+static uint64_t map_view(struct injection *injection, const struct arena_view *view)
+{
+	struct pool *pool = view->pool;
+	if (!pool->first_taken) {
+		pool->first_taken = true;
+		return pool->remote + pool_anchor_size(pool);
+	}
+	uint64_t size = pool_arena_size(pool);
+	int64_t address = INJECT(injection, SYS_mremap, pool->remote, 0, size, MREMAP_MAYMOVE);
+	if (address < 0)
+		return 0;
+	if (INJECT(injection, SYS_remap_file_pages, address, size, 0,
+		   arena_view_file_offset(view) / 4096, MAP_NONBLOCK) == 0)
+		return address;
+	INJECT(injection, SYS_munmap, address, size);
+	return 0;
+}
+
 static struct arena_view *map_arena(struct injection *injection)
 {
 	const struct space *space = injection->thread->space;
 	struct arena_view *view = pool_take(space->pool);
-	if (!view)
-		return NULL;
-	uint64_t size = pool_arena_size(space->pool);
-	int64_t address =
-		INJECT(injection, SYS_mremap, space->pool->remote, 0, size, MREMAP_MAYMOVE);
-	if (address < 0 || INJECT(injection, SYS_remap_file_pages, address, size, 0,
-				  arena_view_file_offset(view) / 4096, MAP_NONBLOCK) < 0) {
-		if (address >= 0)
-			INJECT(injection, SYS_munmap, address, size);
-		arena_view_free(view);
+	uint64_t address = view ? map_view(injection, view) : 0;
+	if (!address) {
+		g_clear_pointer(&view, arena_view_free);
 		return NULL;
 	}
 	struct arena *arena = view->arena;
 	arena->base = (uint8_t *)address + ARENA_HEADER_SIZE;
-	arena->size = size - ARENA_HEADER_SIZE;
+	arena->size = pool_arena_size(space->pool) - ARENA_HEADER_SIZE;
 	arena->modules = (const struct agent_modules *)install_module_table(space);
 	arena->budget = (int64_t *)space->budget;
 	if (space->counting)
