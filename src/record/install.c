@@ -39,6 +39,9 @@ static const char *process_refusal(const struct space *space, const struct loade
 	if (elf_file_section(module->binary->file, ".go.buildinfo") ||
 	    elf_file_section(module->binary->file, ".note.go.buildid"))
 		return module->executable ? "it is a Go program, which moves its stacks" : NULL;
+	if (module->executable && !module->binary->layout.dynamic.size &&
+	    strstr(module->binary->path, "/valgrind/"))
+		return "Valgrind runs some of its own code under emulation";
 	if (wanted(space, module) &&
 	    binaries_plan(space->session->binaries, module->binary)->uses_gs)
 		return "the program uses the GS register itself";

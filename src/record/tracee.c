@@ -61,7 +61,20 @@ bool tracee_answer_loader(struct tracee *thread)
 	if (!thread->space || !thread->space->home || !tracee_get_regs(thread, &regs) ||
 	    regs.rip != thread->space->home + agent_exports()->notified || regs.rax)
 		return false;
+	// Returning for it leaves the thread in the loader, should we have to let go at once.
+	struct {
+		uint64_t r11, rdi, rsi, rcx, rax, rip;
+	} saved;
 	regs.rax = 1;
+	if (memory_read(thread->space, regs.rsp, &saved, sizeof(saved))) {
+		regs.r11 = saved.r11;
+		regs.rdi = saved.rdi;
+		regs.rsi = saved.rsi;
+		regs.rcx = saved.rcx;
+		regs.rax = saved.rax;
+		regs.rip = saved.rip;
+		regs.rsp += sizeof(saved);
+	}
 	return tracee_set_regs(thread, &regs);
 }
 
