@@ -33,13 +33,13 @@ static bool handle_own_fault(struct tracee *thread, const siginfo_t *info,
 {
 	struct space *space = thread->space;
 	uint64_t agent = space_agent_at(space, regs->rip), stub;
+	if (info->si_signo == SIGTRAP && info->si_code != SI_KERNEL)
+		return false;
 	if (info->si_signo != SIGTRAP) {
 		if (!agent || regs->rip != agent + agent_exports()->peek)
 			return false;
 		regs->rip = agent + agent_exports()->peeked;
 		regs->rax = 0;
-	} else if (info->si_code != SI_KERNEL) {
-		return false;
 	} else if ((stub = space_trap_target(space, regs->rip - 1))) {
 		regs->rip = stub;
 	} else if (regs->rip - 1 == space->loader_hook.address) {

@@ -92,8 +92,9 @@ bool cfi_next_entry(const struct cfi_section *section, size_t *offset, size_t *f
 static struct cursor read_block(struct cursor *in)
 {
 	uint64_t size = cursor_uleb(in);
-	const uint8_t *data = cursor_bytes(in, size);
-	return data ? (struct cursor){data, size} : (struct cursor){.failed = true};
+	size_t start = in->pos;
+	cursor_bytes(in, size);
+	return (struct cursor){in->data, in->pos, start};
 }
 
 // Recognises the expressions of a realigned stack and of the PLT.
@@ -168,7 +169,7 @@ static bool run_register_op(struct cfi_walk *walk, struct cursor *in, unsigned o
 	case DW_CFA_expression:
 	case DW_CFA_val_expression: {
 		struct cursor code = read_block(in);
-		bool at_bp = op == DW_CFA_expression && code.size == 2 &&
+		bool at_bp = op == DW_CFA_expression && cursor_left(&code) == 2 &&
 			     cursor_uint(&code, 2) == DW_OP_breg6;
 		save(state, reg, at_bp ? SAVED_AT_BP : SAVED_LOST);
 		return true;

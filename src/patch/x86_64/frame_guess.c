@@ -93,7 +93,7 @@ static bool apply_realignment(struct frame_guess *guess, const struct insn *insn
 	bool lea = insn->opcode == 0x8d, realigned = guess->anchor && rule->base == guess->anchor;
 	if (lea && insn_base(insn, code) == REG_SP && insn->displacement == guess->depth &&
 	    frame_is_by_sp(rule) && insn_reg(insn) >= 8) { // These have the same numbers in DWARF.
-		guess->anchor = (int8_t)insn_reg(insn);
+		guess->anchor = insn_reg(insn);
 	} else if (guess->anchor && insn->opcode == 0x83 && insn->modrm == 0xe4 &&
 		   frame_is_by_sp(rule)) {
 		*rule = (struct frame_rule){
@@ -101,7 +101,8 @@ static bool apply_realignment(struct frame_guess *guess, const struct insn *insn
 	} else if (realigned && insn->opcode == 0x89 && insn->modrm == 0xe5) { // mov rbp, rsp
 		rule->bp_at = SAVED_AT_BP;
 		guess->depth = 8;
-	} else if (realigned && insn->opcode == (0x50U | (guess->anchor & 7)) && insn->rex & REX_B) {
+	} else if (realigned && insn->opcode == (0x50U | (guess->anchor & 7)) &&
+		   insn->rex & REX_B) {
 		*rule = (struct frame_rule){-guess->depth, 0,	   SAVED_AT_BP,
 					    SAVED_LOST,	   CFI_BP, FRAME_INDIRECT};
 	} else {
