@@ -128,6 +128,10 @@ struct caller {
 	uint16_t open_cell; // The site's.
 };
 
+enum {
+	MEMO_COUNT = 112
+};
+
 // The result of an unwinding, which holds while the words that it read are unchanged.
 struct memo {
 	uint64_t sp, bp, bx; // The last two are 0 if they were not needed.
@@ -154,8 +158,8 @@ union edge_table {
 
 struct arena {
 	struct caller callers[2 * CALLER_SETS];
-	struct memo memos[64];
-	uint8_t stack[0x20000 - 0x200 - 64 * sizeof(struct memo)];
+	struct memo memos[MEMO_COUNT];
+	uint8_t stack[0x20000 - 0x200 - MEMO_COUNT * sizeof(struct memo)];
 
 	// Arguments of timer_create and timer_settime, for agent_start_timer.
 	struct {

@@ -2,7 +2,8 @@
 // counted, after a fork or an attach, and where two stacks share a slot.
 //
 // Callbacks from a library come this way on every call, so each unwinding leaves a memo of the
-// words that decided it. While those are unchanged, so is its result.
+// words that decided it. While those are unchanged, so is its result. It leaves one for
+// each frame on the way too, as the next stack is likely to differ only in its last few.
 #include "agent/agent.h"
 
 enum {
@@ -17,6 +18,7 @@ struct saved {
 		LOST
 	} state;
 	uint64_t address;
+	uint32_t since; // The depth of the first frame to have this value.
 };
 
 struct walk {
@@ -27,15 +29,24 @@ struct walk {
 	uint64_t sp; // At the entry of the frame below, so it points at a return address.
 	struct saved bp, bx;
 	uint32_t depth;
+	bool tied; // As in struct frame, for the one being looked at.
 };
 
 // A frame that has no valid slot, kept in the arena's scratch space.
 struct frame {
 	uint64_t sp;
 	uint32_t function;
-	uint32_t jumper; // What its caller really called, if that is another function; or 0.
+	uint32_t jumper;    // What its caller really called, if that is another function; or 0.
+	uint32_t site;	    // Its call to the frame below.
+	uint8_t first_word; // In the memo: the return address into it.
 	bool counted;
+	bool tied; // The way up from here depends on a register that a frame below has saved.
 };
+
+static struct frame *frame_at(const struct walk *walk, uint32_t depth)
+{
+	return (struct frame *)arena_at(walk->arena, walk->arena->scratch) + depth;
+}
 
 static void remember(struct walk *walk, const volatile uint64_t *address, uint64_t value)
 {
@@ -62,6 +73,9 @@ static uint64_t read_register(struct walk *walk, unsigned number)
 	if (number != CFI_BP && number != CFI_BX)
 		return 0;
 	const struct saved *saved = number == CFI_BP ? &walk->bp : &walk->bx;
+	for (uint32_t depth = saved->since; depth < walk->depth; depth++)
+		frame_at(walk, depth)->tied = true;
+	walk->tied = true;
 	if (saved->state != IN_REQUEST)
 		return saved->state == ON_STACK ? read_word(walk, saved->address) : 0;
 	if (number == CFI_BP)
@@ -74,9 +88,10 @@ static struct saved restored(struct walk *walk, struct saved now, int16_t at, ui
 	if (at == SAVED_IN_PLACE)
 		return now;
 	if (at == SAVED_LOST)
-		return (struct saved){LOST};
+		return (struct saved){LOST, 0, walk->depth + 1};
 	return (struct saved){ON_STACK,
-			      at == SAVED_AT_BP ? read_register(walk, CFI_BP) : frame + at};
+			      at == SAVED_AT_BP ? read_register(walk, CFI_BP) : frame + at,
+			      walk->depth + 1};
 }
 
 // Moves to the entry of the function that `rule` describes.
@@ -96,11 +111,6 @@ static bool step(struct walk *walk, const struct frame_rule *rule)
 	walk->bp = restored(walk, walk->bp, rule->bp_at, frame);
 	walk->sp = frame - 8;
 	return true;
-}
-
-static struct frame *frame_at(const struct walk *walk, uint32_t depth)
-{
-	return (struct frame *)arena_at(walk->arena, walk->arena->scratch) + depth;
 }
 
 static bool push(struct walk *walk, struct frame frame)
@@ -165,11 +175,56 @@ static uint32_t find_jumper(struct walk *walk, const struct caller *caller)
 	return slot_owner(arena, frame->sp);
 }
 
+static struct memo *memo_for(struct arena *arena, uint64_t sp, uint64_t return_address)
+{
+	return &arena->memos[((uint32_t)(sp + return_address) * HASH_FACTOR >> 16) * MEMO_COUNT >>
+			     16];
+}
+
+static bool memo_holds(const struct memo *memo, uint64_t sp, uint64_t bp, uint64_t bx)
+{
+	if (memo->sp != sp || (memo->bp && memo->bp != bp) || (memo->bx && memo->bx != bx))
+		return false;
+	// In order: each word that is unchanged shows that the next one is still there to read.
+	for (uint32_t i = 0; i < memo->length; i++)
+		if (*memo->words[i].address != memo->words[i].value)
+			return false;
+	return true;
+}
+
+// The context of the frame that `return_address` is in, if a memo knows the rest of the way; or 0.
+static uint32_t recall(struct walk *walk, uint64_t return_address)
+{
+	const struct memo *memo = memo_for(walk->arena, walk->sp, return_address);
+	if (!memo_holds(memo, walk->sp, 0, 0))
+		return 0;
+	for (uint32_t i = 1; i < memo->length; i++)
+		remember(walk, memo->words[i].address, memo->words[i].value);
+	return memo->parent;
+}
+
+// Leaves a memo of the way up from `frame`, whose context is `context`.
+static void note_frame(const struct walk *walk, const struct frame *frame, uint32_t context)
+{
+	const struct memo_word *words = walk->memo->words + frame->first_word;
+	struct memo *memo = memo_for(walk->arena, (uint64_t)words->address, words->value);
+	if (memo == walk->memo)
+		return;
+	memo->sp = (uint64_t)words->address;
+	memo->bp = memo->bx = 0;
+	memo->parent = context;
+	memo->site = frame->site;
+	memo->length = walk->memo->length - frame->first_word;
+	for (uint32_t i = 0; i < memo->length; i++)
+		memo->words[i] = words[i];
+}
+
 // Pushes frames until it comes to a context that is known, and returns that.
 static uint32_t climb(struct walk *walk)
 {
 	struct arena *arena = walk->arena;
 	for (;;) {
+		uint8_t first_word = walk->memo->length;
 		struct caller caller = *caller_at(arena, read_word(walk, walk->sp));
 		if (!walk->depth)
 			walk->memo->site = caller.site;
@@ -178,6 +233,9 @@ static uint32_t climb(struct walk *walk)
 			frame_at(walk, walk->depth - 1)->jumper = 0;
 			return context;
 		}
+		if (walk->depth && (context = recall(walk, caller.return_address)))
+			return context;
+		walk->tied = false;
 		bool stepped = step(walk, &caller.rule);
 		if (stepped && caller.counted) {
 			context = slot_context(arena, walk->sp, caller.function);
@@ -185,25 +243,14 @@ static uint32_t climb(struct walk *walk)
 			if (context)
 				return context;
 		}
-		struct frame frame = {walk->sp, caller.function, 0, stepped && caller.counted};
+		struct frame frame = {walk->sp,	  caller.function,	     0,		caller.site,
+				      first_word, stepped && caller.counted, walk->tied};
 		bool kept = !caller.function || push(walk, frame);
 		if (!stepped || !kept)
 			return kept && caller.rule.kind == FRAME_ROOT
 				       ? arena->root
 				       : context_enter(arena, arena->root, CODE_UNKNOWN);
 	}
-}
-
-static bool memo_holds(const struct memo *memo, const struct request *request)
-{
-	if (memo->sp != request->sp || (memo->bp && memo->bp != request->bp) ||
-	    (memo->bx && memo->bx != request->bx))
-		return false;
-	// In order: each word that is unchanged shows that the next one is still there to read.
-	for (uint32_t i = 0; i < memo->length; i++)
-		if (*memo->words[i].address != memo->words[i].value)
-			return false;
-	return true;
 }
 
 static uint32_t unwind(struct walk *walk)
@@ -222,15 +269,16 @@ static uint32_t unwind(struct walk *walk)
 			edge_add(arena, parent, CODE_FOLD, frame.function, 0);
 		if (frame.counted && context)
 			slot_set(arena, frame.sp, frame.function, context);
+		if (walk->depth && walk->repeatable && !frame.tied && context)
+			note_frame(walk, &frame, context);
 	}
 	return context;
 }
 
 uint32_t unwind_to_parent(struct arena *arena, const struct request *request, uint32_t *site)
 {
-	uint32_t hash = (uint32_t)(request->sp + *(const uint64_t *)request->sp) * HASH_FACTOR;
-	struct memo *memo = &arena->memos[hash >> 26];
-	if (!memo_holds(memo, request)) {
+	struct memo *memo = memo_for(arena, request->sp, *(const uint64_t *)request->sp);
+	if (!memo_holds(memo, request->sp, request->bp, request->bx)) {
 		memo->sp = memo->bp = memo->bx = memo->length = 0;
 		struct walk walk = {arena, request, memo, true, request->sp};
 		memo->parent = unwind(&walk);
