@@ -9,7 +9,7 @@ from typing import Container
 
 from harness import FNPROF, Bench, Command, Timing, Words, case
 from recording import counts, programs, shares
-from recording.programs import FONT, JS, JSON, STEADY_JS, TASKS, WORKLOADS, Program
+from recording.programs import FONT, JS, JSON, SORT, STEADY_JS, TASKS, WORKLOADS, Program
 from recording.symbols import Symbols
 
 MEGABYTE = 1e6
@@ -124,6 +124,18 @@ def add_cases(program: Program, steady: Program) -> None:
 add_cases(JS, STEADY_JS)
 add_cases(JSON, JSON)
 add_cases(FONT, FONT)
+
+
+@case
+def callbacks(bench: Bench) -> None:
+    """Calls from a library that is not counted, each of which has to look at the real stack."""
+    command = [SORT.build(), SORT.rounds]
+    runs = bench.compare({"plain": command, "gprof": [SORT.for_gprof().build(), SORT.rounds],
+                          "--count-in libc": recorded(command, "--count-in", "libc"),
+                          "fnprof": recorded(command)})
+    calls = total_calls(bench)
+    for tool in list(runs)[1:]:
+        bench.figure(f"added per callback: {tool}", 1e9 * added(runs, tool) / calls, "ns")
 
 
 @case

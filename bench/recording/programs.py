@@ -35,6 +35,7 @@ STEADY_JS = Program("steady-js", (*JS.sources, WORKLOADS / "steady.c"),
                     (*JS.flags, "-no-pie", "-Wl,--wrap=malloc,--wrap=free,--wrap=gettimeofday"))
 JSON = Program("json", (WORKLOADS / "json.cpp",), rounds=8)
 FONT = Program("font", (WORKLOADS / "font.c",), ("-lm",), 120)
+SORT = Program("sort", (WORKLOADS / "sort.c",), rounds=3)
 TASKS = Program("tasks", (WORKLOADS / "tasks.c",), ("-pthread",))
 
 
