@@ -22,9 +22,10 @@
 #define CHECKPOINT_PERIOD (3 * SECOND)
 #define NEVER INT64_MAX
 
-// Work that is done again and again is spaced so that it takes this share of our time at most.
+// Work that is done again and again is spaced at least this many times as far as it takes.
 enum {
-	SPACING = 50
+	TICK_SPACING = 10,
+	CHECKPOINT_SPACING = 50,
 };
 
 // Times are from the session's start.
@@ -68,7 +69,8 @@ static void take_profile(struct session *session, struct schedule *schedule,
 		schedule->last_cut = time;
 	int64_t end = monotonic_now();
 	schedule->next_checkpoint =
-		end - session->start + MAX(CHECKPOINT_PERIOD, SPACING * (end - session->now));
+		end - session->start +
+		MAX(CHECKPOINT_PERIOD, CHECKPOINT_SPACING * (end - session->now));
 }
 
 static void cut(struct session *session, struct schedule *schedule)
@@ -100,7 +102,7 @@ static void tick(struct session *session, struct schedule *schedule)
 	unwinder_take_new_places(session->unwinder, places);
 	namer_prepare(session->namer, places);
 	// Uneven steps cannot fall into time with a program's own.
-	int64_t period = MAX(WALL_PERIOD, SPACING / 5 * (monotonic_now() - session->now));
+	int64_t period = MAX(WALL_PERIOD, TICK_SPACING * (monotonic_now() - session->now));
 	schedule->last_tick = time;
 	schedule->next_tick =
 		time + (int64_t)(g_random_double_range(0.5, 1.5) * (double)MIN(period, SECOND));

@@ -22,8 +22,8 @@ struct loaded {
 	int entry;		    // In the agent's table, or -1.
 	bool executable;
 	bool settled; // It has been patched, or will not be.
-	bool sampled;
-	bool gone; // It was unmapped, and its image has yet to be.
+	bool sampled; // It was seen running.
+	bool gone;    // It was unmapped, and its image has yet to be.
 };
 
 // Bytes that the supervisor replaced for a hook of its own.
@@ -46,8 +46,8 @@ struct space {
 
 	uint64_t trampoline; // For injected system calls; 0 if there can be none.
 	struct pool *pool;   // NULL likewise.
-	uint64_t
-		home; // A copy of the agent's hooks near the loader, and then its table of modules.
+	// A copy of the agent's hooks near the loader, and then its table of modules.
+	uint64_t home;
 	uint64_t budget;
 	GPtrArray *spare_arenas; // Mapped, and of threads that have ended.
 	struct hook loader_hook, leak_hook;
