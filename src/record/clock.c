@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -309,6 +310,32 @@ bool clock_is_from_kernel(const struct user_regs_struct *regs)
 	return (int64_t)regs->orig_rax >= 0 || regs->eflags & RESUME_FLAG;
 }
 
+void clock_settle(struct tracee *thread)
+{
+	// A leader's figure includes the programs that it ran before its last exec.
+	char text[128];
+	if (thread->tid == thread->pid || !thread->timer_period || thread->ring ||
+	    !thread->session->options->command ||
+	    !proc_read(thread->tid, "schedstat", text, sizeof(text)))
+		return;
+	int64_t cpu = strtoll(text, NULL, 10);
+	thread->space->knows_unsampled |= cpu > 0;
+	thread->space->unsampled += cpu > 0 ? cpu - thread->accounted : 0;
+}
+
+// A thread's first sample also stands for the time after others' last, and for the threads that no
+// tick ever met. Where that is not measured, a whole tick is right on average.
+static int64_t first_weight(struct tracee *thread, int64_t elapsed)
+{
+	struct space *space = thread->space;
+	if (!space->knows_unsampled || thread->tid == thread->pid)
+		return MAX(elapsed, thread->session->clock.tick);
+	int64_t share = MAX(space->unsampled, 0);
+	space->unsampled -= share;
+	thread->accounted -= share;
+	return elapsed + share;
+}
+
 int64_t clock_weight(struct tracee *thread, const siginfo_t *info,
 		     const struct user_regs_struct *regs)
 {
@@ -323,10 +350,8 @@ int64_t clock_weight(struct tracee *thread, const siginfo_t *info,
 	if (info->si_value.sival_int != session->pid)
 		return 0; // A recording that was killed left this timer behind.
 	int64_t weight = (1 + (int64_t)info->si_overrun) * thread->timer_period;
-	// A first sample stands for a whole tick. That makes up, on average, for the time after a
-	// thread's last, and for the threads that no tick ever meets.
 	if (!thread->sampled)
-		weight = MAX(weight, session->clock.tick);
+		weight = first_weight(thread, weight);
 	thread->sampled = true;
 	session->clock.fine_left -= weight;
 	bool covered = thread->fine_clock >= 0 && !from_kernel;

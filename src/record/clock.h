@@ -24,6 +24,8 @@ void clock_start_by_itself(const struct space *space, uint64_t timer,
 
 // Deletes the timer that `view` has, if that is in the injection's process.
 void clock_delete_timer(struct injection *injection, struct arena_view *view);
+// For a thread that has ended but is not yet reaped: notes the CPU time that no sample stands for.
+void clock_settle(struct tracee *thread);
 // Closes the fine clock.
 void clock_close(struct tracee *thread);
 

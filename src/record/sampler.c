@@ -110,6 +110,7 @@ static void sample_registers(struct tracee *thread, const struct user_regs_struc
 {
 	struct session *session = thread->session;
 	session->samples++;
+	thread->accounted += weight;
 	int64_t waited = MAX(thread->runnable - weight - RUNNABLE_SLACK, 0);
 	thread->runnable = MAX(thread->runnable - weight - waited, -RUNNABLE_SLACK);
 	uint64_t pc = space_original_pc(thread->space, regs->rip);

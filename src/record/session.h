@@ -49,6 +49,8 @@ struct space {
 	// A copy of the agent's hooks near the loader, and then its table of modules.
 	uint64_t home;
 	uint64_t budget;
+	int64_t unsampled; // CPU time of its ended threads that no sample stands for yet.
+	bool knows_unsampled;
 	GPtrArray *spare_arenas; // Mapped, and of threads that have ended.
 	struct hook loader_hook, leak_hook;
 	uint64_t unconfined_threads; // How many in a row had no seccomp filter or namespace,
@@ -111,6 +113,7 @@ struct tracee {
 	unsigned timer_hits, kernel_hits;  // Since it has had a ring.
 	int64_t timer_period, fine_period; // The first is 0 if it has no timer.
 	bool sampled;
+	int64_t accounted;    // How much of its own CPU time its samples stand for.
 	int64_t runnable;     // Wall time on a CPU or waiting for one, less that which was sampled.
 	int64_t unfiled;      // Time asleep whose stack could not be read.
 	int64_t born, named;  // When we first saw it, and last read its name.

@@ -1,6 +1,7 @@
 #include "record/tracee.h"
 
 #include "patch/agent_code.h"
+#include "record/clock.h"
 #include "record/thread.h"
 
 #include <errno.h>
@@ -19,13 +20,15 @@ bool tracee_next_event(struct session *session, struct event *event)
 		g_array_remove_index(session->events, 0);
 		return true;
 	}
-	// A thread's last name can be read only until it is reaped.
+	// A thread's last name and its CPU time can be read only until it is reaped.
 	siginfo_t info = {0};
 	if (waitid(P_ALL, 0, &info, __WALL | WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid)
 		return false;
 	struct tracee *thread = g_hash_table_lookup(session->threads, GINT_TO_POINTER(info.si_pid));
-	if (thread && info.si_code != CLD_TRAPPED)
+	if (thread && info.si_code != CLD_TRAPPED) {
 		thread_read_name(thread);
+		clock_settle(thread);
+	}
 	event->tid = waitpid(info.si_pid, &event->status, __WALL | WNOHANG);
 	return event->tid > 0;
 }
