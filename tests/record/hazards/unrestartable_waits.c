@@ -21,10 +21,10 @@ KEEP void *pester(void *unused)
 {
 	while (!finished) {
 		pthread_kill(waiter, SIGWINCH);
-		if (fork() == 0)
-			_exit(0);
-		wait(NULL);
-		usleep(500);
+		usleep(250);
+		// To the thread, and not the process: see the limits in docs/recording.md.
+		pthread_kill(waiter, SIGCHLD);
+		usleep(250);
 	}
 	return unused;
 }
