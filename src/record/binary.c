@@ -2,6 +2,7 @@
 
 #include "profile/pattern.h"
 #include "symbols/demangle.h"
+#include "util/text.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -159,7 +160,7 @@ static bool in_system_folder(const char *path)
 // `libz` names libz.so.1.2.13, as do its whole name, its soname and its path.
 static bool names_binary(const char *pattern, const struct binary *binary)
 {
-	g_autofree char *name = g_path_get_basename(binary->path);
+	const char *name = text_basename(binary->path);
 	g_autofree char *stem = g_strndup(name, strcspn(name, "."));
 	g_autofree char *unversioned = g_strndup(name, strcspn(name, "-"));
 	const char *soname =
@@ -236,7 +237,7 @@ char *binary_function_name(const struct binary *binary, const struct code_range 
 		char *name = demangled ? demangle(range->symbol) : NULL;
 		return name ? name : g_strdup(range->symbol);
 	}
-	g_autofree char *module = g_path_get_basename(binary->path);
+	const char *module = text_basename(binary->path);
 	return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", module,
 			       binary->layout.low + range->start);
 }

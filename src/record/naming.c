@@ -2,6 +2,7 @@
 #include "record/namer.h"
 
 #include "format/source_frames.h"
+#include "util/text.h"
 
 #include <string.h>
 
@@ -110,7 +111,7 @@ static uint32_t add_location(struct naming *naming, uint32_t code, bool whole)
 	}
 	uint32_t index = binary_function(binary, code);
 	if (index == NO_RANGE) {
-		g_autofree char *base = g_path_get_basename(binary->path);
+		const char *base = text_basename(binary->path);
 		g_autofree char *name = g_strdup_printf("[unknown in %s]", base);
 		uint32_t unknown = format_add_placeholder(profile, name, module_of(naming, binary));
 		return add_place(naming, binary, code,
